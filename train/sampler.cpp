@@ -97,6 +97,7 @@ struct Sampler::Parts {
   std::vector<ListedPatch> patches;
   int64_t epoch = -1;
   std::vector<int64_t> order;
+  int soft_iterations = 0;
 };
 
 Sampler::Sampler(const std::vector<Case>& cases, const models::Settings& settings,
@@ -118,6 +119,8 @@ Sampler::Sampler(const std::vector<Case>& cases, const models::Settings& setting
 Sampler::~Sampler() = default;
 
 const Batch& Sampler::batch() const { return parts_->batch; }
+
+int Sampler::soft_iterations() const { return parts_->soft_iterations; }
 
 void Sampler::draw(int64_t step) {
   Parts& parts = *parts_;

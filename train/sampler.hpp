@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/settings.hpp"
+#include "train/augmentation.hpp"
 #include "train/batch.hpp"
 #include "train/dataset.hpp"
 
@@ -17,6 +18,9 @@ struct SamplerOptions {
   uint64_t seed = 0;
   bool flips = true;
   double elastic = 2;  // the deformation's typical size in voxels; 0 for none
+  Augmentation augmentation = Augmentation::dtunet;
+  LineTarget line = LineTarget::thin;
+  bool measure_widest = false;  // for `soft_iterations`
   DType precision = DType::f32;
   Device device = Device::cpu();
   std::filesystem::path scratch{};  // a folder for what does not fit in memory
@@ -36,6 +40,10 @@ class Sampler {
   /// Fills the batch, or queues that on a GPU. A patch depends only on the seed, the step and its
   /// place in the batch of all ranks.
   void draw(int64_t step);
+
+  /// As many as the soft skeleton needs for the widest vessel that a patch can show. It is 0 unless
+  /// the options ask to measure that.
+  int soft_iterations() const;
 
  private:
   struct Parts;

@@ -1,0 +1,19 @@
+#pragma once
+
+namespace dtunet::train {
+
+/// Where patches lie and how they are altered, besides flips and the elastic deformation.
+enum class Augmentation {
+  dtunet,  // a fixed list of patches that are rich in vessels
+  nnunet,  // random patches, with nnU-Net's rotation, scaling and changes of intensity
+  none     // random patches
+};
+
+/// What a batch holds as its centerline.
+enum class LineTarget {
+  none,  // zeros
+  thin,
+  tube  // Skeleton Recall's: the thin line, widened within the lumen
+};
+
+}  // namespace dtunet::train
