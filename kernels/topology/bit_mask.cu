@@ -10,6 +10,13 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "bytes and words must share bit order");
 
+/// Unlike `Tensor::zeros`, it is replayed by a recording.
+struct Clear {
+  uint64_t* words;
+
+  DTUNET_HD void operator()(int64_t i) const { words[i] = 0; }
+};
+
 /// Eight voxels of a row become one byte.
 struct Pack {
   const uint8_t* mask;
@@ -54,7 +61,9 @@ struct Unpack {
 BitMask BitMask::pack(const Tensor& mask) {
   const BitLayout layout = BitLayout::of(mask);
   const Extent size = layout.extent;
-  BitMask packed{layout, Tensor::zeros({layout.words()}, DType::i64, mask.device())};
+  BitMask packed{layout, Tensor::empty({layout.words()}, DType::i64, mask.device())};
+  for_each({"clear_bits", packed.storage.bytes()}, mask.device(), {layout.words()},
+           Clear{packed.words()});
   for_each({"pack_mask", mask.bytes()}, mask.device(),
            {size.d, size.h, ceil_div(size.w, int64_t{8})},
            Pack{mask.data<uint8_t>(), packed.bytes(), layout});
