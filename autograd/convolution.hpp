@@ -13,6 +13,16 @@ kernels::ConvolutionProblem problem_of(const std::vector<Variable>& inputs, int6
 Variable convolve(const std::vector<Variable>& inputs, const Variable& weight, const Variable& bias,
                   kernels::Sampling sampling);
 
+/// Activations with their `kernels::moments_of`, which an instance norm needs.
+struct Measured {
+  Variable values;
+  Tensor moments;
+};
+
+/// The same convolution. Most engines sum the moments as they write the output.
+Measured convolve_and_measure(const std::vector<Variable>& inputs, const Variable& weight,
+                              const Variable& bias, kernels::Sampling sampling);
+
 /// A 1x1x1 convolution without bias, as `kernels::linear`.
 Variable linear(const Variable& x, const Variable& weight);
 

@@ -6,16 +6,12 @@
 #include "kernels/recording.hpp"
 
 namespace dtunet::layers {
-namespace {
 
-/// He's initialisation, which keeps the variance of activations from layer to layer.
 Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
                      int64_t fan_in) {
   const float bound = std::sqrt(6.0F / static_cast<float>(fan_in));
   return parameters.take(name + ".weight", shape, -bound, bound);
 }
-
-}  // namespace
 
 Convolution::Convolution(Parameters& parameters, const std::string& name,
                          const ConvolutionOptions& options)
@@ -42,6 +38,13 @@ Variable Convolution::operator()(const std::vector<Variable>& inputs) {
   // The norm takes any bias away again, so the bias's gradient is zero and need not be summed.
   const Variable y = autograd::convolve(inputs, weight_, bias_.value(), sampling_);
   return autograd::normalise_batch(y, *norm_, slope_, *training_);
+}
+
+autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
+  if (training_) return autograd::convolve_and_measure(inputs, weight_, bias_, sampling_);
+  autograd::Measured result;
+  result.values = folded_for(inputs)(autograd::values_of(inputs), &result.moments);
+  return result;
 }
 
 const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>& inputs) {

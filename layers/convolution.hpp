@@ -5,13 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "autograd/batch_norm.hpp"
+#include "autograd/normalise.hpp"
 #include "kernels/conv/convolution.hpp"
 #include "layers/parameters.hpp"
 
 namespace dtunet::layers {
 
 using kernels::Sampling;
+
+/// `name.weight`. A new one has He's initialisation, which keeps the variance of activations from
+/// layer to layer.
+Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
+                     int64_t fan_in);
 
 struct ConvolutionOptions {
   int64_t inputs;
@@ -35,6 +40,9 @@ class Convolution {
 
   /// Two inputs are convolved as if their channels were concatenated.
   Variable operator()(const std::vector<Variable>& inputs);
+
+  /// For a layer without batch norm, ahead of an instance norm.
+  autograd::Measured measure(const std::vector<Variable>& inputs);
 
  private:
   /// Packs the weights at the first call with these sizes.

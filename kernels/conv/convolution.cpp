@@ -8,6 +8,7 @@
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
 #include "kernels/expect.hpp"
+#include "kernels/nn/normalise.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::kernels {
@@ -171,21 +172,23 @@ void Convolution::load(const Tensor& weight, const Tensor& bias) {
   loaded_ = {pack(Filter::of(weight, problem_.sampling)), bias};
 }
 
-Tensor Convolution::operator()(const std::vector<Tensor>& inputs) const {
+Tensor Convolution::operator()(const std::vector<Tensor>& inputs, Tensor* moments) const {
   if (loaded_.filters.empty()) fail("a convolution was run before its weights were loaded");
-  return output_of(loaded_, inputs);
+  return output_of(loaded_, inputs, moments);
 }
 
 Tensor Convolution::apply(const Filter& filter, const Tensor& bias,
-                          const std::vector<Tensor>& inputs) const {
+                          const std::vector<Tensor>& inputs, Tensor* moments) const {
   problem_.expect_bias(bias);
-  return output_of({pack(filter), bias}, inputs);
+  return output_of({pack(filter), bias}, inputs, moments);
 }
 
-Tensor Convolution::output_of(const Packed& packed, const std::vector<Tensor>& inputs) const {
+Tensor Convolution::output_of(const Packed& packed, const std::vector<Tensor>& inputs,
+                              Tensor* moments) const {
   problem_.expect_inputs(inputs);
   Tensor output = Tensor::empty(problem_.output_shape(), problem_.dtype, problem_.device);
   run(packed, inputs, output);
+  if (moments != nullptr) *moments = moments_of(output);
   return output;
 }
 

@@ -83,11 +83,13 @@ class Convolution {
   /// may be absent.
   void load(const Tensor& weight, const Tensor& bias);
 
-  /// The launches point into this object, so it must outlive a recording of them.
-  Tensor operator()(const std::vector<Tensor>& inputs) const;
+  /// The launches point into this object, so it must outlive a recording of them. `moments`,
+  /// unless null, is set to the output's `moments_of`, perhaps in other pieces and before rounding.
+  Tensor operator()(const std::vector<Tensor>& inputs, Tensor* moments = nullptr) const;
 
   /// For weights that change: packs them for this one call and keeps nothing.
-  Tensor apply(const Filter& filter, const Tensor& bias, const std::vector<Tensor>& inputs) const;
+  Tensor apply(const Filter& filter, const Tensor& bias, const std::vector<Tensor>& inputs,
+               Tensor* moments = nullptr) const;
 
   const ConvolutionProblem& problem() const { return problem_; }
 
@@ -105,7 +107,7 @@ class Convolution {
   virtual void run(const Packed& packed, const std::vector<Tensor>& inputs,
                    const Tensor& output) const = 0;
 
-  Tensor output_of(const Packed& packed, const std::vector<Tensor>& inputs) const;
+  Tensor output_of(const Packed& packed, const std::vector<Tensor>& inputs, Tensor* moments) const;
 
   ConvolutionProblem problem_;
   Packed loaded_;

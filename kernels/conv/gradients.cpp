@@ -96,9 +96,10 @@ KernelInfo weight_gradient_info(const ConvolutionProblem& problem, std::string_v
 }
 
 Tensor convolve(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
-                const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred) {
+                const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred,
+                Tensor* moments) {
   const Filter filter = checked_filter(problem, weight);
-  return convolution_for(problem, preferred).apply(filter, bias, inputs);
+  return convolution_for(problem, preferred).apply(filter, bias, inputs, moments);
 }
 
 Tensor input_gradient(const ConvolutionProblem& problem, size_t index,

@@ -5,11 +5,12 @@
 #include <cmath>
 
 #include "autograd/arithmetic.hpp"
-#include "autograd/batch_norm.hpp"
 #include "autograd/convolution.hpp"
 #include "autograd/losses.hpp"
+#include "autograd/normalise.hpp"
 #include "autograd/pooling.hpp"
 #include "kernels/nn/elementwise.hpp"
+#include "kernels/nn/normalise.hpp"
 #include "kernels/random.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/support/numbers.hpp"
@@ -65,13 +66,20 @@ Variable plain_topology_aware(Arguments a) {
   return affine(plain_dice(p, lumen) + plain_dice(q, line), 0.7 / 2, 0) + affine(cldice, 0.3, 0);
 }
 
-Variable plain_batch_norm(Arguments a) {
-  const Shape channels = a[1].value().shape();
-  const double share = static_cast<double>(channels[0]) / static_cast<double>(a[0].value().count());
+/// With a mean and a variance for each element of `channels`.
+Variable plain_norm(Arguments a, const Shape& channels) {
+  const double share =
+      static_cast<double>(element_count(channels)) / static_cast<double>(a[0].value().count());
   const Variable centred = a[0] - affine(sum_to(a[0], channels), share, 0);
   const Variable variance = affine(sum_to(centred * centred, channels), share, 1e-5);
   return leaky_relu(centred * power(variance, -0.5) * a[1] + a[2], 0.25F);
 }
+
+Variable plain_instance_norm(Arguments a) {
+  return plain_norm(a, {a[0].value().size(0), 1, 1, 1, a[0].value().size(-1)});
+}
+
+Measured measured(const Variable& x) { return {x, kernels::moments_of(x.value())}; }
 
 /// A gate [N, 1, C] broadcasts over [N, D, H, W, C] only if N is 1, so the twins have one sample.
 std::vector<OpCase> op_cases(int64_t c, int64_t n) {
@@ -113,7 +121,21 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
          return normalise_batch(a[0], {a[1], a[2], a[1].value().clone(), a[1].value().clone()},
                                 0.25F);
        },
-       plain_batch_norm},
+       [=](Arguments a) { return plain_norm(a, {c}); }},
+      {"instance_norm",
+       {{2, 2, 3, 4, c}},
+       {{c}, {c}},
+       [](Arguments a) {
+         return normalise_instances(measured(a[0]), {a[1], a[2]}, 0.25F);
+       },
+       plain_instance_norm},
+      {"normalise_and_project",
+       {{2, 2, 3, 4, c}},
+       {{c}, {c}, {1, c, 1, 1, 1}, {1}},
+       [](Arguments a) {
+         return normalise_and_project(measured(a[0]), {a[1], a[2]}, 0.25F, a[3], a[4]);
+       },
+       [](Arguments a) { return linear(plain_instance_norm(a), a[3]) + a[4]; }},
       {"dice_loss",
        {one},
        {},
@@ -281,13 +303,14 @@ TEST_P(OpsOnDevice, LossesAreFiniteOnAnEmptyLabelOrRegion) {
   }
 }
 
-TEST_P(OpsOnDevice, BatchNormKeepsACheckerboardOf512InHalfPrecision) {
+TEST_P(OpsOnDevice, NormsKeepACheckerboardOf512InHalfPrecision) {
   std::vector<float> board(64);
   for (int i = 0; i < 64; ++i) board[i] = (i + i / 4 + i / 16) % 2 == 0 ? 512 : -512;
   const auto one = [](float value) { return Tensor::from<float>({value}, {1}, device()); };
   const Tensor x = kernels::convert(Tensor::from(board, {1, 4, 4, 4, 1}, device()), DType::bf16);
-  const Variable y = normalise_batch(x, {one(1), one(0), one(0), one(1)}, 1);
-  EXPECT_EQ(test::values_of(y.value()), test::values_of(kernels::affine(x, 1.0 / 512, 0)));
+  for (const Variable& y : {normalise_batch(x, {one(1), one(0), one(0), one(1)}, 1),
+                            normalise_instances(measured(x), {one(1), one(0)}, 1)})
+    EXPECT_EQ(test::values_of(y.value()), test::values_of(kernels::affine(x, 1.0 / 512, 0)));
 }
 
 DTUNET_ON_EACH_DEVICE(OpsOnDevice);

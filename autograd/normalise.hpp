@@ -1,6 +1,6 @@
 #pragma once
 
-#include "autograd/variable.hpp"
+#include "autograd/convolution.hpp"
 #include "kernels/nn/batch_norm.hpp"
 #include "kernels/peers.hpp"
 
@@ -20,5 +20,17 @@ struct BatchNorm {
 /// Batch norm as in training, then a leaky ReLU. It updates the running statistics.
 Variable normalise_batch(const Variable& x, const BatchNorm& norm, float slope,
                          const kernels::Peers& peers = {});
+
+struct InstanceNorm {
+  Variable gain;
+  Variable shift;
+};
+
+/// Instance norm, then a leaky ReLU.
+Variable normalise_instances(const Measured& x, const InstanceNorm& norm, float slope);
+
+/// That, and then a 1x1x1 convolution to one channel, whose weight is [1, channels, 1, 1, 1].
+Variable normalise_and_project(const Measured& x, const InstanceNorm& norm, float slope,
+                               const Variable& weight, const Variable& bias);
 
 }  // namespace dtunet::autograd
