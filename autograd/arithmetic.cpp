@@ -27,6 +27,13 @@ Variable operator*(const Variable& a, const Variable& b) {
       });
 }
 
+Variable convert(const Variable& x, DType dtype) {
+  return record(kernels::convert(x.value(), dtype), {x},
+                [before = x.value().dtype()](const Tensor& dy, Inputs& inputs) {
+                  inputs.add(0, kernels::convert(dy, before));
+                });
+}
+
 Variable affine(const Variable& x, double scale, double offset) {
   return record(
       kernels::affine(x.value(), scale, offset), {x},

@@ -9,6 +9,8 @@ namespace dtunet::autograd {
 Variable operator+(const Variable& a, const Variable& b);
 Variable operator*(const Variable& a, const Variable& b);
 
+Variable convert(const Variable& x, DType dtype);
+
 /// `x * scale + offset`.
 Variable affine(const Variable& x, double scale, double offset);
 Variable power(const Variable& x, double exponent);

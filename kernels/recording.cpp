@@ -14,6 +14,13 @@
 namespace dtunet::kernels {
 namespace {
 
+thread_local int recordings_under_way = 0;
+
+struct UnderWay {
+  UnderWay() { ++recordings_under_way; }
+  ~UnderWay() { --recordings_under_way; }
+};
+
 /// Hands out no memory, and notes when each buffer is asked for and let go.
 class LifetimeObserver final : public ScopedAllocator {
  public:
@@ -87,8 +94,11 @@ std::vector<Lifetime> observe_lifetimes(const std::function<Tensor()>& step) {
 
 }  // namespace
 
+bool is_recording() { return recordings_under_way > 0; }
+
 Recording::Recording(Device device, std::function<Tensor()> step)
     : device_(device), step_(std::move(step)) {
+  const UnderWay recording;
   ArenaPlacer placer(observe_lifetimes(step_), device);
   arena_ = placer.arena();
   const LaunchScope held_back(&launches_);

@@ -33,6 +33,9 @@ class Recording {
   std::function<void()> graph_;
 };
 
+/// Whether this thread is inside the step of a Recording that is being made.
+bool is_recording();
+
 /// While it lives, kernels run at once and tensors own their memory, even inside a step that is
 /// being recorded. It is for work done once, such as packing weights.
 class OutsideRecording final : ScopedAllocator {

@@ -10,8 +10,10 @@
 namespace dtunet::models {
 namespace {
 
-constexpr std::array<std::string_view, 3> kArchitectures{"dtunet", "dtunet-no-fusion",
-                                                         "single-decoder"};
+constexpr std::array<std::string_view, 5> kArchitectures{"dtunet", "dtunet-no-fusion",
+                                                         "single-decoder", "unet", "cascade"};
+constexpr std::array<std::string_view, 3> kSkeletonInputs{"image-probability", "image-logits",
+                                                          "probability-image"};
 constexpr std::array<std::string_view, 4> kTargets{"lumen", "centerline", "distance", "heatmap"};
 
 template <class Enum>
@@ -24,14 +26,30 @@ Enum parse(std::string_view what, std::string_view name, const auto& names) {
 
 }  // namespace
 
+bool has_instance_norm(Architecture::Kind kind) {
+  return kind == Architecture::Kind::unet || kind == Architecture::Kind::cascade;
+}
+
+bool has_two_outputs(Architecture::Kind kind) {
+  return kind != Architecture::Kind::unet && kind != Architecture::Kind::single_decoder;
+}
+
 std::string_view name_of(Architecture::Kind kind) {
   return kArchitectures.at(static_cast<size_t>(kind));
+}
+
+std::string_view name_of(SkeletonInput input) {
+  return kSkeletonInputs.at(static_cast<size_t>(input));
 }
 
 std::string_view name_of(Target target) { return kTargets.at(static_cast<size_t>(target)); }
 
 Architecture::Kind parse_architecture(std::string_view name) {
   return parse<Architecture::Kind>("architecture", name, kArchitectures);
+}
+
+SkeletonInput parse_skeleton_input(std::string_view name) {
+  return parse<SkeletonInput>("skeleton input", name, kSkeletonInputs);
 }
 
 Target parse_target(std::string_view name) { return parse<Target>("target", name, kTargets); }

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/dtunet.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::models {
 namespace {
@@ -34,16 +34,43 @@ double number(const Json& root, const std::string& path, double least, double mo
 }
 
 IntensityScaling intensity_from(const Json& root) {
-  const bool fixed =
-      field<std::string>(root, "/intensity/kind", "fixed or percentiles", [](const auto& kind) {
-        return kind == "fixed" || kind == "percentiles";
-      }) == "fixed";
+  const auto kind = field<std::string>(
+      root, "/intensity/kind", "fixed, percentiles or z-score", [](const auto& name) {
+        return name == "fixed" || name == "percentiles" || name == "z-score";
+      });
+  if (kind == "z-score") return {IntensityScaling::Kind::z_score};
+  const bool fixed = kind == "fixed";
   const double most = fixed ? 1e30 : 100;
   const double low = number(root, "/intensity/low", fixed ? -most : 0, most);
   const auto high =
       field<double>(root, "/intensity/high", fmt::format("above low and at most {}", most),
                     [&](double value) { return value > low && value <= most; });
   return {fixed ? IntensityScaling::Kind::fixed : IntensityScaling::Kind::percentiles, low, high};
+}
+
+Json json_of(const IntensityScaling& scaling) {
+  using Kind = IntensityScaling::Kind;
+  if (scaling.kind == Kind::z_score) return {{"kind", "z-score"}};
+  return {{"kind", scaling.kind == Kind::fixed ? "fixed" : "percentiles"},
+          {"low", scaling.low},
+          {"high", scaling.high}};
+}
+
+Architecture architecture_from(const Json& root) {
+  Architecture found{parse_architecture(field<std::string>(root, "/architecture/name", "text")),
+                     static_cast<int64_t>(number(root, "/architecture/width", 1, 4096))};
+  if (found.kind == Architecture::Kind::cascade) {
+    found.skeleton_input =
+        parse_skeleton_input(field<std::string>(root, "/architecture/skeleton_input", "text"));
+  }
+  return found;
+}
+
+Json json_of(const Architecture& architecture) {
+  Json json{{"name", name_of(architecture.kind)}, {"width", architecture.width}};
+  if (architecture.kind == Architecture::Kind::cascade)
+    json["skeleton_input"] = name_of(architecture.skeleton_input);
+  return json;
 }
 
 }  // namespace
@@ -73,52 +100,45 @@ Settings Settings::from_json(const std::string& text) {
     return std::ranges::all_of(sizes, [](double mm) { return mm >= 1e-6 && mm <= 1e3; });
   };
   const auto fits_network = [](const std::array<int64_t, 3>& sizes) {
-    return std::ranges::all_of(sizes, [](int64_t size) {
-      return size > 0 && size <= 512 && size % DTUNet::kSizeStep == 0;
-    });
+    return std::ranges::all_of(
+        sizes, [](int64_t size) { return size > 0 && size <= 512 && size % kSizeStep == 0; });
   };
   const bool resamples = !(root.contains("spacing_mm") && root["spacing_mm"].is_null());
-  return {
-      .description = field<std::string>(root, "/description", "text"),
-      .architecture = {parse_architecture(field<std::string>(root, "/architecture/name", "text")),
-                       static_cast<int64_t>(number(root, "/architecture/width", 1, 4096))},
-      .target = parse_target(field<std::string>(root, "/target", "text")),
-      .modality = parse_modality(field<std::string>(root, "/modality", "ct or mr")),
-      .intensity = intensity_from(root),
-      .spacing_mm = resamples ? std::optional(field<std::array<double, 3>>(
-                                    root, "/spacing_mm", "null or three positive sizes", plausible))
-                              : std::nullopt,
-      .spacing_tolerance = number(root, "/spacing_tolerance", 1, 100),
-      .brain_mask = field<bool>(root, "/brain_mask", "true or false"),
-      .zero_outside_mask = field<bool>(root, "/zero_outside_mask", "true or false"),
-      .window = field<std::array<int64_t, 3>>(root, "/windows/size",
-                                              "three multiples of 8 up to 512", fits_network),
-      .overlap = number(root, "/windows/overlap", 0, 0.9),
-      .threshold = number(root, "/threshold", 0, 1),
-      .least_component_voxels =
-          static_cast<int64_t>(number(root, "/least_component_voxels", 0, 1e9)),
-      .fill_cavities = field<bool>(root, "/fill_cavities", "true or false")};
+  return {.description = field<std::string>(root, "/description", "text"),
+          .architecture = architecture_from(root),
+          .target = parse_target(field<std::string>(root, "/target", "text")),
+          .modality = parse_modality(field<std::string>(root, "/modality", "ct or mr")),
+          .intensity = intensity_from(root),
+          .spacing_mm = resamples
+                            ? std::optional(field<std::array<double, 3>>(
+                                  root, "/spacing_mm", "null or three positive sizes", plausible))
+                            : std::nullopt,
+          .spacing_tolerance = number(root, "/spacing_tolerance", 1, 100),
+          .brain_mask = field<bool>(root, "/brain_mask", "true or false"),
+          .zero_outside_mask = field<bool>(root, "/zero_outside_mask", "true or false"),
+          .window = field<std::array<int64_t, 3>>(root, "/windows/size",
+                                                  "three multiples of 8 up to 512", fits_network),
+          .overlap = number(root, "/windows/overlap", 0, 0.9),
+          .threshold = number(root, "/threshold", 0, 1),
+          .least_component_voxels =
+              static_cast<int64_t>(number(root, "/least_component_voxels", 0, 1e9)),
+          .fill_cavities = field<bool>(root, "/fill_cavities", "true or false")};
 }
 
 std::string Settings::to_json() const {
-  const bool fixed = intensity.kind == IntensityScaling::Kind::fixed;
-  const Json root{
-      {"description", description},
-      {"architecture", {{"name", name_of(architecture.kind)}, {"width", architecture.width}}},
-      {"target", name_of(target)},
-      {"modality", name_of(modality)},
-      {"intensity",
-       {{"kind", fixed ? "fixed" : "percentiles"},
-        {"low", intensity.low},
-        {"high", intensity.high}}},
-      {"spacing_mm", spacing_mm ? Json(*spacing_mm) : Json()},
-      {"spacing_tolerance", spacing_tolerance},
-      {"brain_mask", brain_mask},
-      {"zero_outside_mask", zero_outside_mask},
-      {"windows", {{"size", window}, {"overlap", overlap}}},
-      {"threshold", threshold},
-      {"least_component_voxels", least_component_voxels},
-      {"fill_cavities", fill_cavities}};
+  const Json root{{"description", description},
+                  {"architecture", json_of(architecture)},
+                  {"target", name_of(target)},
+                  {"modality", name_of(modality)},
+                  {"intensity", json_of(intensity)},
+                  {"spacing_mm", spacing_mm ? Json(*spacing_mm) : Json()},
+                  {"spacing_tolerance", spacing_tolerance},
+                  {"brain_mask", brain_mask},
+                  {"zero_outside_mask", zero_outside_mask},
+                  {"windows", {{"size", window}, {"overlap", overlap}}},
+                  {"threshold", threshold},
+                  {"least_component_voxels", least_component_voxels},
+                  {"fill_cavities", fill_cavities}};
   return root.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

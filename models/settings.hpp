@@ -10,12 +10,13 @@
 
 namespace dtunet::models {
 
-/// Which intensities the network sees as 0 and 1.
+/// Which intensities the network sees as 0 and 1. A Z-score takes them from the scan's mean and
+/// standard deviation, and has no `low` and `high`.
 struct IntensityScaling {
-  enum class Kind { fixed, percentiles };
+  enum class Kind { fixed, percentiles, z_score };
   Kind kind;
-  double low;
-  double high;
+  double low = 0;
+  double high = 0;
 
   bool operator==(const IntensityScaling&) const = default;
 };

@@ -118,7 +118,13 @@ Tensor convert(const Tensor& x, DType dtype) {
                Convert<From, To>{x.data<From>(), y.data<To>()});
     });
   };
-  x.dtype() == DType::f16 ? convert_from(Float16{}) : with_element(x.dtype(), convert_from);
+  if (x.dtype() == DType::u8) {
+    convert_from(uint8_t{});
+  } else if (x.dtype() == DType::f16) {
+    convert_from(Float16{});
+  } else {
+    with_element(x.dtype(), convert_from);
+  }
   return y;
 }
 

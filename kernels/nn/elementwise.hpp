@@ -4,7 +4,7 @@
 
 namespace dtunet::kernels {
 
-/// From f16, bf16, f32 or f64 to one of the last three. The tensor itself if it has that type.
+/// From u8, f16, bf16, f32 or f64 to one of the last three. The tensor itself if it has that type.
 Tensor convert(const Tensor& x, DType dtype);
 
 /// Overwrites every element. Unlike `Tensor::zeros` and `copy_from`, these can be recorded.

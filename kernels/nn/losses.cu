@@ -1,101 +1,39 @@
+#include "kernels/nn/loss_formulas.cuh"
 #include "kernels/nn/losses.hpp"
 #include "kernels/reduce.cuh"
 
 namespace dtunet::kernels {
 namespace {
 
-// A formula has `terms`, which a voxel adds to each sum; `value`, the loss and its slopes from the
-// sums; and `gradients`, a voxel's by each probability, from the slopes.
-
-/// p and q are the predicted lumen and centerline, and l and c the true ones.
-struct Overlap {
-  using Label = uint8_t;
-  enum { kPL, kPP, kL, kQC, kQQ, kC, kQL, kQ, kPC, kSums };
-  static constexpr double kEpsilon = 1e-6;
-
-  double lumen_weight;
-  double centerline_weight;
-  double alpha;
-
-  template <class V>
-  DTUNET_HD static std::array<V, kSums> terms(V p, V q, V l, V c) {
-    return {p * l, p * p, l, q * c, q * q, c, q * l, q, p * c};
-  }
-
-  /// Of the three sums from `first` on.
-  DTUNET_HD static double dice(double weight, int first, const double* sums, double* slopes) {
-    const double below = sums[first + 1] + sums[first + 2] + kEpsilon;
-    const double score = (2 * sums[first] + kEpsilon) / below;
-    slopes[first] = -2 * weight / below;
-    slopes[first + 1] = weight * score / below;
-    return weight * (1 - score);
-  }
-
-  DTUNET_HD double value(const double* sums, double* slopes) const {
-    const double precision = (sums[kQL] + kEpsilon) / (sums[kQ] + kEpsilon);
-    const double sensitivity = (sums[kPC] + kEpsilon) / (sums[kC] + kEpsilon);
-    const double both = precision + sensitivity;
-    const double scale = -2 * alpha / (both * both);
-    slopes[kQL] = scale * sensitivity * sensitivity / (sums[kQ] + kEpsilon);
-    slopes[kQ] = -slopes[kQL] * precision;
-    slopes[kPC] = scale * precision * precision / (sums[kC] + kEpsilon);
-    return dice(lumen_weight, kPL, sums, slopes) + dice(centerline_weight, kQC, sums, slopes) +
-           alpha * (1 - 2 * precision * sensitivity / both);
-  }
-
-  template <class V>
-  DTUNET_HD static std::array<V, 2> gradients(V p, V q, V l, V c, const V* slopes) {
-    return {slopes[kPL] * l + slopes[kPP] * 2 * p + slopes[kPC] * c,
-            slopes[kQC] * c + slopes[kQQ] * 2 * q + slopes[kQL] * l + slopes[kQ]};
-  }
-};
-
-struct SquaredError {
-  using Label = float;
-  enum { kSquares, kVoxels, kSums };
-
-  template <class V>
-  DTUNET_HD static std::array<V, kSums> terms(V p, V /*q*/, V target, V /*c*/) {
-    return {(p - target) * (p - target), 1};
-  }
-
-  DTUNET_HD static double value(const double* sums, double* slopes) {
-    slopes[kSquares] = 1 / std::max(sums[kVoxels], 1.0);
-    return sums[kSquares] * slopes[kSquares];
-  }
-
-  template <class V>
-  DTUNET_HD static std::array<V, 2> gradients(V p, V /*q*/, V target, V /*c*/, const V* slopes) {
-    return {slopes[kSquares] * 2 * (p - target), 0};
-  }
-};
-
-/// With one output, the second of each pair is the first again.
+/// With one output or label, the second is the first again. A part is what has sums of its own: a
+/// sample, or the whole batch.
 template <class T, class Formula>
 struct Voxels {
-  using V = Sum<T>;
-  const T* logits[2];
+  Formula formula;
+  const T* outputs[2];
   const typename Formula::Label* labels[2];
   const uint8_t* region;
+  Rows parts;
 
-  DTUNET_HD V probability(int output, int64_t i) const {
-    return sigmoid(static_cast<V>(logits[output][i]));
+  DTUNET_HD bool counts(int64_t i) const { return region == nullptr || region[i] != 0; }
+  DTUNET_HD LossVoxel<Sum<T>> at(int64_t i) const {
+    using V = Sum<T>;
+    return {V(outputs[0][i]), V(outputs[1][i]), V(labels[0][i]), V(labels[1][i])};
   }
-  DTUNET_HD V label(int output, int64_t i) const { return labels[output][i]; }
 };
 
 template <class T, class Formula>
 struct LossSums : Reduction<Lanes<T, 1>, Formula::kSums> {
   Voxels<T, Formula> voxels;
 
-  DTUNET_HD typename LossSums::Terms operator()(int64_t /*n*/, int64_t i,
+  DTUNET_HD typename LossSums::Terms operator()(int64_t part, int64_t voxel,
                                                 int64_t /*channel*/) const {
-    const auto terms = Formula::terms(voxels.probability(0, i), voxels.probability(1, i),
-                                      voxels.label(0, i), voxels.label(1, i));
+    const int64_t i = voxels.parts.offset(part, voxel);
+    const auto terms = voxels.formula.terms(voxels.at(i));
     typename LossSums::Terms counted;
     DTUNET_UNROLL
     for (int k = 0; k < Formula::kSums; ++k)
-      counted[k] = Lanes<T, 1>::Values::all(voxels.region[i] != 0 ? terms[k] : 0);
+      counted[k] = Lanes<T, 1>::Values::all(voxels.counts(i) ? terms[k] : 0);
     return counted;
   }
 };
@@ -106,15 +44,21 @@ struct LossValue {
   const V* sums;
   V* value;
   V* slopes;
+  int64_t parts;
+  double share;  // of each part in the loss
 
   DTUNET_HD void operator()(int64_t /*once*/) const {
-    double wide_sums[Formula::kSums];
-    double wide_slopes[Formula::kSums] = {};
-    DTUNET_UNROLL
-    for (int k = 0; k < Formula::kSums; ++k) wide_sums[k] = sums[k];
-    *value = formula.value(wide_sums, wide_slopes);
-    DTUNET_UNROLL
-    for (int k = 0; k < Formula::kSums; ++k) slopes[k] = wide_slopes[k];
+    double total = 0;
+    for (int64_t first = 0; first < parts * Formula::kSums; first += Formula::kSums) {
+      double wide_sums[Formula::kSums];
+      double wide_slopes[Formula::kSums] = {};
+      DTUNET_UNROLL
+      for (int k = 0; k < Formula::kSums; ++k) wide_sums[k] = sums[first + k];
+      total += formula.value(wide_sums, wide_slopes);
+      DTUNET_UNROLL
+      for (int k = 0; k < Formula::kSums; ++k) slopes[first + k] = share * wide_slopes[k];
+    }
+    *value = share * total;
   }
 };
 
@@ -126,70 +70,108 @@ struct LossGradients {
   T* first;
   T* second;  // null with one output
 
-  DTUNET_HD void operator()(int64_t i) const {
-    const auto p = voxels.probability(0, i);
-    const auto q = voxels.probability(1, i);
-    const auto gradients = Formula::gradients(p, q, voxels.label(0, i), voxels.label(1, i), slopes);
-    const bool counts = voxels.region[i] != 0;
-    first[i] = T(counts ? *dy * gradients[0] * p * (1 - p) : 0);
-    if (second != nullptr) second[i] = T(counts ? *dy * gradients[1] * q * (1 - q) : 0);
+  DTUNET_HD void operator()(int64_t part, int64_t voxel) const {
+    const int64_t i = voxels.parts.offset(part, voxel);
+    const auto gradients = voxels.formula.gradients(voxels.at(i), slopes + part * Formula::kSums);
+    first[i] = T(voxels.counts(i) ? *dy * gradients[0] : 0);
+    if (second != nullptr) second[i] = T(voxels.counts(i) ? *dy * gradients[1] : 0);
   }
 };
 
-/// Calls `body(formula, voxels)`.
-template <class Body>
-void with_formula(const LossInputs& in, Body body) {
-  const size_t outputs = in.kind == LossInputs::Kind::topology_aware ? 2 : 1;
-  if (in.logits.size() != outputs || in.labels.size() != outputs) {
-    fail("this loss takes {} output(s) and label(s), not {} and {}", outputs, in.logits.size(),
-         in.labels.size());
+bool is_per_sample(const LossInputs& in) {
+  const auto* overlaps = std::get_if<Overlaps>(&in.kind);
+  return overlaps != nullptr && overlaps->per_sample;
+}
+
+void expect_counts(const LossInputs& in, size_t outputs, size_t labels) {
+  if (in.outputs.size() != outputs || in.labels.size() != labels) {
+    fail("this loss takes {} output(s) and {} label(s), not {} and {}", outputs, labels,
+         in.outputs.size(), in.labels.size());
   }
-  expect_within("alpha", in.alpha, 0, 1);
-  const Tensor& like = in.logits[0];
+}
+
+OverlapFormula formula_of(const Overlaps& of, const LossInputs& in) {
+  for (const double weight : {of.lumen_dice, of.centerline_dice, of.cldice, of.skeleton_recall})
+    expect_within("a loss's weight", weight, 0, 1e6);
+  const bool two = of.centerline_dice > 0 || of.cldice > 0 || in.outputs.size() > 1;
+  expect_counts(in, two ? 2 : 1, two || of.skeleton_recall > 0 || in.labels.size() > 1 ? 2 : 1);
+  return {of.lumen_dice,
+          of.centerline_dice,
+          of.cldice,
+          of.skeleton_recall,
+          of.squares,
+          of.on_logits,
+          of.cldice_onset.defined() ? of.cldice_onset.data<float>() : nullptr};
+}
+
+MeanFormula<Squared> formula_of(SquaredError /*kind*/, const LossInputs& in) {
+  expect_counts(in, 1, 1);
+  return {};
+}
+
+MeanFormula<Entropy> formula_of(CrossEntropy /*kind*/, const LossInputs& in) {
+  expect_counts(in, 1, 1);
+  return {};
+}
+
+/// Calls `body(voxels)`.
+template <class Body>
+void with_voxels(const LossInputs& in, Body body) {
   const auto call = [&]<class Formula>(Formula formula) {
     using Label = typename Formula::Label;
-    expect_tensor("the second logits", in.logits.back(), like.shape(), like.dtype(), like.device());
-    expect_tensor("the region", in.region, like.shape(), DType::u8, like.device());
+    const Tensor& like = in.outputs[0];
+    const Shape& shape = like.shape();
+    expect_tensor("the second output", in.outputs.back(), shape, like.dtype(), like.device());
+    if (in.region.defined())
+      expect_tensor("the region", in.region, shape, DType::u8, like.device());
     for (const Tensor& label : in.labels)
-      expect_tensor("a label", label, like.shape(), dtype_of<Label>(), like.device());
+      expect_tensor("a label", label, shape, dtype_of<Label>(), like.device());
+    const int64_t parts = is_per_sample(in) ? like.size(0) : 1;
     with_element(like.dtype(), [&]<class T>(T /*element*/) {
-      body(formula, Voxels<T, Formula>{{like.data<T>(), in.logits.back().data<T>()},
-                                       {in.labels[0].data<Label>(), in.labels.back().data<Label>()},
-                                       in.region.data<uint8_t>()});
+      body(Voxels<T, Formula>{formula,
+                              {like.data<T>(), in.outputs.back().data<T>()},
+                              {in.labels[0].data<Label>(), in.labels.back().data<Label>()},
+                              in.region.defined() ? in.region.data<uint8_t>() : nullptr,
+                              {parts, like.count() / parts, 1}});
     });
   };
-  if (in.kind == LossInputs::Kind::squared_error) return call(SquaredError{});
-  call(outputs == 1 ? Overlap{1, 0, 0} : Overlap{(1 - in.alpha) / 2, (1 - in.alpha) / 2, in.alpha});
+  std::visit([&](const auto& kind) { call(formula_of(kind, in)); }, in.kind);
 }
 
 }  // namespace
 
 Loss loss(const LossInputs& inputs, const Peers& peers) {
   Loss result;
-  with_formula(inputs, [&]<class T, class Formula>(Formula formula, Voxels<T, Formula> voxels) {
+  with_voxels(inputs, [&]<class T, class Formula>(Voxels<T, Formula> voxels) {
     using V = Sum<T>;
-    const Device device = inputs.region.device();
-    const Tensor sums =
-        reduce({"loss/sums", 2 * inputs.logits[0].bytes() + 3 * inputs.region.bytes()}, device,
-               {1, inputs.region.count(), 1}, LossSums<T, Formula>{{}, voxels});
-    peers.sum(sums);
+    const Tensor& like = inputs.outputs[0];
+    const Device device = like.device();
+    const Tensor sums = reduce({"loss/sums", 2 * like.bytes() + 3 * like.count()}, device,
+                               voxels.parts, LossSums<T, Formula>{{}, voxels});
+    // The peers share one set of sums, or else each has samples of its own to add to the mean.
+    const bool per_sample = is_per_sample(inputs);
+    if (!per_sample) peers.sum(sums);
+    const int64_t parts = voxels.parts.samples;
     result = {Tensor::empty({}, sums.dtype(), device),
-              Tensor::empty({Formula::kSums}, sums.dtype(), device)};
+              Tensor::empty(sums.shape(), sums.dtype(), device)};
     for_each({"loss/value"}, device, {1},
-             LossValue<V, Formula>{formula, sums.data<V>(), result.value.data<V>(),
-                                   result.slopes.data<V>()});
+             LossValue<V, Formula>{
+                 voxels.formula, sums.data<V>(), result.value.data<V>(), result.slopes.data<V>(),
+                 parts, per_sample ? 1.0 / static_cast<double>(parts * peers.count) : 1});
+    if (per_sample) peers.sum(result.value);
   });
   return result;
 }
 
 std::vector<Tensor> loss_backward(const Tensor& dy, const LossInputs& inputs,
                                   const Tensor& slopes) {
-  std::vector<Tensor> gradients(inputs.logits.size());
-  const Tensor& like = inputs.logits.at(0);
+  std::vector<Tensor> gradients(inputs.outputs.size());
+  const Tensor& like = inputs.outputs.at(0);
   for (Tensor& gradient : gradients)
     gradient = Tensor::empty(like.shape(), like.dtype(), like.device());
-  with_formula(inputs, [&]<class T, class Formula>(Formula /*formula*/, Voxels<T, Formula> voxels) {
-    for_each({"loss_backward", 4 * like.bytes() + 3 * like.count()}, like.device(), {like.count()},
+  with_voxels(inputs, [&]<class T, class Formula>(Voxels<T, Formula> voxels) {
+    for_each({"loss_backward", 4 * like.bytes() + 3 * like.count()}, like.device(),
+             {voxels.parts.samples, voxels.parts.voxels},
              LossGradients<T, Formula>{voxels, slopes.data<Sum<T>>(), dy.data<Sum<T>>(),
                                        gradients[0].data<T>(),
                                        gradients.size() == 2 ? gradients[1].data<T>() : nullptr});

@@ -1,39 +1,52 @@
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "kernels/peers.hpp"
 
-// Losses on the sigmoid of logits, over the voxels of all peers' batches that lie in the region.
-// Each is a function of a few sums, so one pass gives the value and one more all the gradients.
+// Losses over the voxels of all peers' batches that lie in the region. Each is a function of a few
+// sums, so one pass gives the value and one more all the gradients.
 namespace dtunet::kernels {
 
-struct LossInputs {
-  enum class Kind {
-    /// Of one output, with squares below the line, against one u8 label.
-    dice,
-    /// `(1 - alpha) (Dice(lumen) + Dice(centerline)) / 2 + alpha clDice`, for two outputs and
-    /// labels.
-    topology_aware,
-    /// The mean for one output, against one f32 label.
-    squared_error,
-  };
+/// A weighted sum of one minus each of four scores. The outputs are a lumen and, if there are two,
+/// a centerline; the u8 labels are the same. Those of weight 0 may be left out.
+struct Overlaps {
+  double lumen_dice = 0;
+  double centerline_dice = 0;
+  double cldice = 0;
+  double skeleton_recall = 0;  // the share of the true centerline that the lumen covers
 
-  Kind kind;
-  std::vector<Tensor> logits;
-  std::vector<Tensor> labels;  // of the logits' shape, like the u8 region
-  Tensor region;
-  double alpha = 0;
+  bool squares = false;     // Dice has squares below the line
+  bool per_sample = false;  // the mean of each sample's loss, not the loss of the batch as a whole
+  bool on_logits = true;    // or else on probabilities
+
+  /// One f32 from 0 to 1, or absent for 1: the share of clDice's weight that is in force. The rest
+  /// goes to the lumen's Dice. It is a tensor, so that it can change between replays.
+  Tensor cldice_onset{};
+};
+
+/// The mean for the sigmoid of one output, against one f32 label.
+struct SquaredError {};
+
+/// The mean for the sigmoid of one output, against one u8 label.
+struct CrossEntropy {};
+
+struct LossInputs {
+  std::variant<Overlaps, SquaredError, CrossEntropy> kind;
+  std::vector<Tensor> outputs;
+  std::vector<Tensor> labels;  // of the outputs' shape
+  Tensor region;               // u8, likewise; absent if every voxel counts
 };
 
 struct Loss {
-  Tensor value;   // no axes, in the type of the logits' sums
+  Tensor value;   // no axes, in the type of the outputs' sums
   Tensor slopes;  // the value's derivative by each sum
 };
 
 Loss loss(const LossInputs& inputs, const Peers& peers);
 
-/// A gradient for each of the logits, from `dy`, the value's.
+/// A gradient for each output, from `dy`, the value's.
 std::vector<Tensor> loss_backward(const Tensor& dy, const LossInputs& inputs, const Tensor& slopes);
 
 }  // namespace dtunet::kernels
