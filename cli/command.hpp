@@ -37,6 +37,7 @@ void add_modality_option(CLI::App& command, std::string& modality, const std::st
 void add_extract(CLI::App& app, Session& session);
 void add_mask(CLI::App& app, Session& session);
 void add_thin(CLI::App& app, Session& session);
+void add_evaluate(CLI::App& app, Session& session);
 void add_train(CLI::App& app, Session& session);
 void add_import(CLI::App& app, Session& session);
 void add_phantom(CLI::App& app, Session& session);

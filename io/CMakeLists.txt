@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
 dtunet_library(io dtunet_tensor)
-target_include_directories(dtunet_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
+target_include_directories(dtunet_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR} ${STB_INCLUDE_DIR})
 target_link_libraries(dtunet_io PRIVATE
   ${NIFTI_LIBRARY} ${DEFLATE_LIBRARY} ZLIB::ZLIB Eigen3::Eigen nlohmann_json::nlohmann_json)

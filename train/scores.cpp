@@ -1,23 +1,12 @@
 #include "train/scores.hpp"
 
 #include <cmath>
-#include <iomanip>
-#include <sstream>
 
 #include <fmt/core.h>
 
+#include "io/csv.hpp"
+
 namespace dtunet::train {
-namespace {
-
-/// Quotes do not keep a spreadsheet from running a formula; an apostrophe does.
-std::string csv_text(const std::string& text) {
-  const bool formula = text.find_first_of("=+-@\t\r\n") == text.find_first_not_of(' ');
-  std::ostringstream quoted;
-  quoted << std::quoted((formula ? "'" : "") + text, '"', '"');
-  return quoted.str();
-}
-
-}  // namespace
 
 Score mean(const std::vector<Score>& scores) {
   Score sum;
@@ -57,7 +46,8 @@ std::string scores_csv(const std::vector<FoldScores>& folds) {
   };
   for (const auto& [fold, best] : folds) {
     for (size_t i = 0; i < best.scores.size(); ++i)
-      add(fmt::format("case,{},{},{}", fold, best.step, csv_text(best.names[i])), best.scores[i]);
+      add(fmt::format("case,{},{},{}", fold, best.step, io::csv_text(best.names[i])),
+          best.scores[i]);
   }
   for (const auto& [fold, best] : folds)
     add(fmt::format("fold,{},{},", fold, best.step), mean(best.scores));

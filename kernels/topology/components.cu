@@ -200,6 +200,7 @@ class Forest {
     for_each_word("score_size", mask_, ScoreSize{runs(), scores.data<int32_t>()});
     return scores;
   }
+  Tensor roots() const { return seeded(mask_); }
   Tensor seeded(const BitMask& seeds) const {
     Tensor scores = Tensor::zeros(parents_.shape(), DType::i32, mask_.device());
     for_each_word("score_seeded", mask_,
@@ -228,17 +229,22 @@ BitMask inverted(BitMask mask) {
   return mask;
 }
 
+/// The number of components of at least `least` voxels, and the number of their voxels.
+std::vector<int64_t> totals_of(const Tensor& sizes, int64_t least) {
+  const Tensor totals = Tensor::zeros({2}, DType::i64, sizes.device());
+  for_each({"total_scores", sizes.bytes()}, sizes.device(), {ceil_div(sizes.count(), kPiece)},
+           TotalScores{sizes.data<int32_t>(), sizes.count(), least, totals.data<int64_t>()});
+  return totals.to_vector<int64_t>();
+}
+
 }  // namespace
 
 Components remove_small_components(const Tensor& mask, int64_t least_voxels) {
   const Forest forest(BitMask::pack(mask), Connectivity::corners);
   const Tensor sizes = forest.sizes();
   const int64_t least = std::max(least_voxels, int64_t{1});
-  const Tensor totals = Tensor::zeros({2}, DType::i64, mask.device());
-  for_each({"total_scores", sizes.bytes()}, mask.device(), {ceil_div(sizes.count(), kPiece)},
-           TotalScores{sizes.data<int32_t>(), sizes.count(), least, totals.data<int64_t>()});
   const Tensor kept = forest.keep(ScoresAtLeast{sizes.data<int32_t>(), least}).unpack();
-  const std::vector<int64_t> count_and_sum = totals.to_vector<int64_t>();
+  const std::vector<int64_t> count_and_sum = totals_of(sizes, least);
   return {kept, count_and_sum[0], count_and_sum[1]};
 }
 
@@ -262,6 +268,14 @@ Tensor fill_cavities(const Tensor& mask) {
   // The frame is background too, and holds the first run: that run's component is the outside.
   const Forest background(inverted(BitMask::pack(mask)), Connectivity::faces);
   return inverted(background.keep(ComesFirst{})).unpack();
+}
+
+int64_t count_components(const Tensor& mask) {
+  return totals_of(Forest(BitMask::pack(mask), Connectivity::corners).roots(), 1)[0];
+}
+
+int64_t count_cavities(const Tensor& mask) {
+  return totals_of(Forest(inverted(BitMask::pack(mask)), Connectivity::faces).roots(), 1)[0] - 1;
 }
 
 int64_t count_foreground(const Tensor& mask) {

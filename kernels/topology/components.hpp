@@ -28,6 +28,12 @@ Tensor components_touching(const Tensor& mask, const Tensor& seeds, Connectivity
 /// Adds the 6-connected pieces of background that do not reach the volume's border.
 Tensor fill_cavities(const Tensor& mask);
 
+/// The 26-connected components.
+int64_t count_components(const Tensor& mask);
+
+/// The pieces that `fill_cavities` adds.
+int64_t count_cavities(const Tensor& mask);
+
 int64_t count_foreground(const Tensor& mask);
 
 }  // namespace dtunet::kernels

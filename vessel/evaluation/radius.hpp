@@ -1,0 +1,11 @@
+#pragma once
+
+#include "vessel/points.hpp"
+
+namespace dtunet::vessel::evaluation {
+
+/// The lumen's radius in millimetres at each point of its centerline.
+std::vector<double> radii_along(const Points& centerline, const Tensor& lumen,
+                                const io::Grid& grid);
+
+}  // namespace dtunet::vessel::evaluation

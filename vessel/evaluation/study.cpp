@@ -1,0 +1,202 @@
+#include "vessel/evaluation/study.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "io/output_files.hpp"
+#include "io/volume.hpp"
+#include "tensor/error.hpp"
+#include "vessel/evaluation/mask_files.hpp"
+#include "vessel/evaluation/picture.hpp"
+#include "vessel/evaluation/tables.hpp"
+#include "vessel/orientation.hpp"
+
+namespace dtunet::vessel::evaluation {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<MaskFiles> files_at(const std::optional<fs::path>& path, Kind kind = Kind::untold) {
+  return path ? std::optional(MaskFiles(*path, kind)) : std::nullopt;
+}
+
+std::string described(const io::Grid& grid) {
+  return fmt::format("{} voxels of {:.4g} mm from ({:.5g})", fmt::join(grid.size, " x "),
+                     fmt::join(grid.spacing(), " x "), fmt::join(grid.to_world({}), ", "));
+}
+
+class StudyJob {
+ public:
+  StudyJob(const StudyRequest& request, StudyListener& listener)
+      : request_(request),
+        listener_(listener),
+        predicted_(request.predicted, request.predicted_kind),
+        truth_(request.truth, request.truth_kind),
+        against_(files_at(request.against, request.predicted_kind)),
+        regions_(files_at(request.region)),
+        labels_(files_at(request.territories)),
+        outputs_(inputs()),
+        options_{request.thresholds_mm, request.by_radius, {}} {
+    if (const auto table = territory_names()) options_.territories = read_territories(*table);
+    if (request.csv) outputs_.check(*request.csv);
+    if (request.pictures) outputs_.check(picture_path(truth_.all().begin()->first));
+  }
+
+  Study run() {
+    Study study{
+        score_method(request_.predicted, predicted_, request_.pictures.has_value()), {}, {}};
+    if (against_) {
+      study.against = score_method(*request_.against, *against_, false);
+      study.tests = paired_tests(study.method.cohort, study.against->cohort);
+    }
+    if (request_.csv && !study.method.cohort.cases.empty())
+      outputs_.add(*request_.csv, io::bytes_of(to_csv(study)));
+    outputs_.commit();
+    return study;
+  }
+
+ private:
+  std::optional<fs::path> territory_names() const {
+    if (!labels_) return std::nullopt;
+    const fs::path& labels = *request_.territories;
+    return request_.territory_names.value_or(
+        (labels_->is_folder() ? labels : labels.parent_path()) / "territories.tsv");
+  }
+
+  std::vector<fs::path> inputs() const {
+    std::vector<fs::path> paths;
+    for (const auto& files : {{predicted_}, {truth_}, against_, regions_, labels_}) {
+      if (!files) continue;
+      for (const auto& file : files->all()) paths.push_back(file.second);
+    }
+    if (const auto table = territory_names()) paths.push_back(*table);
+    return paths;
+  }
+
+  fs::path picture_path(const std::string& name) const {
+    return *request_.pictures / (name + "_evaluation.png");
+  }
+
+  /// The predictions by their truth's name. The files that are left over go into `method`.
+  std::map<std::string, fs::path> pair_up(const MaskFiles& predictions, Method& method) {
+    if (predictions.is_folder() != truth_.is_folder()) {
+      fail("{} and {} are a file and a folder; give two files or two folders",
+           method.predictions.native(), request_.truth.native());
+    }
+    std::map<std::string, fs::path> pairs;
+    std::set<fs::path> taken;
+    std::vector<std::string> lone_truths;
+    for (const auto& [name, truth] : truth_.all()) {
+      if (const auto file = predictions.find(name); file && taken.insert(*file).second) {
+        pairs[name] = *file;
+      } else {
+        method.unpaired.push_back(truth);
+        lone_truths.push_back(name);
+      }
+    }
+    if (pairs.empty()) {
+      fail("{}: no case is named as one of {}, such as {}; call them NAME or NAME_lumen",
+           method.predictions.native(), request_.truth.native(), lone_truths.front());
+    }
+    if (!lone_truths.empty()) {
+      listener_.warn({fmt::format("{}: has no prediction for {}; left out of the means",
+                                  method.predictions.native(), fmt::join(lone_truths, ", "))});
+    }
+    for (const auto& [name, file] : predictions.all()) {
+      if (taken.contains(file)) continue;
+      method.unpaired.push_back(file);
+      listener_.warn({fmt::format("{}: has no truth in {}; left out of the means", file.native(),
+                                  request_.truth.native())});
+    }
+    return pairs;
+  }
+
+  Method score_method(const fs::path& path, const MaskFiles& predictions, bool with_pictures) {
+    Method method{path, {}, {}, {}};
+    const std::map<std::string, fs::path> pairs = pair_up(predictions, method);
+    std::vector<CaseScores> cases;
+    for (const auto& [name, file] : pairs) {
+      try {
+        cases.push_back(score_case(name, file, predictions.kind(), with_pictures));
+      } catch (const Error& error) {
+        method.failed.push_back({name, error.what()});
+        listener_.failed(error.what());
+      }
+      if (truth_.is_folder())
+        listener_.progressed(std::ssize(cases) + std::ssize(method.failed), std::ssize(pairs));
+    }
+    method.cohort = Cohort(std::move(cases));
+    return method;
+  }
+
+  using Reader = io::Volume (*)(const fs::path&);
+
+  Tensor read_onto(const io::Grid& grid, const fs::path& path, Reader read) {
+    const io::Volume volume = read(path);
+    listener_.warn(volume.warnings);
+    Tensor voxels = in_order_of(grid, volume.grid, volume.voxels);
+    if (!voxels.defined()) {
+      fail(
+          "{}: its grid, {}, differs in size, place or direction from the truth's, {}; resample "
+          "it to the truth",
+          path.native(), described(volume.grid), described(grid));
+    }
+    return voxels;
+  }
+
+  /// No tensor where there is no such file.
+  Tensor read_any(const std::optional<MaskFiles>& files, const char* what, const std::string& name,
+                  const io::Grid& grid, Reader read) {
+    if (!files) return {};
+    if (const auto path = files->find(name)) return read_onto(grid, *path, read);
+    listener_.warn({fmt::format("{}: has no file of its {}, and is scored without", name, what)});
+    return {};
+  }
+
+  CaseScores score_case(const std::string& name, const fs::path& file, Kind kind,
+                        bool with_picture) {
+    const fs::path& truth_file = truth_.all().at(name);
+    const io::Volume truth = io::read_mask(truth_file);
+    listener_.warn(truth.warnings);
+    const io::Grid& grid = truth.grid;
+    const Tensor predicted = read_onto(grid, file, io::read_mask);
+    const Tensor region = read_any(regions_, "region", name, grid, io::read_mask);
+    const Tensor labels = read_any(labels_, "territories", name, grid, io::read_volume);
+
+    const std::string subject = fmt::format("{} against {}", file.native(), truth_file.native());
+    return about(subject, [&] {
+      const Comparison comparison =
+          compare_masks({predicted, kind}, {truth.voxels, truth_.kind()}, grid, region);
+      CaseScores scored{name, comparison.predicted.centerline.empty(),
+                        score(comparison, options_, labels)};
+      for (const std::string& warning : comparison.warnings)
+        listener_.warn({fmt::format("{}: {}", subject, warning)});
+      if (scored.empty)
+        listener_.warn({subject + ": the prediction is empty, and counts as a failure"});
+      if (with_picture) {
+        outputs_.add(picture_path(name),
+                     io::encode_png(picture_of(comparison, options_.thresholds_mm.at(0))));
+      }
+      return scored;
+    });
+  }
+
+  const StudyRequest& request_;
+  StudyListener& listener_;
+  MaskFiles predicted_;
+  MaskFiles truth_;
+  std::optional<MaskFiles> against_;
+  std::optional<MaskFiles> regions_;
+  std::optional<MaskFiles> labels_;
+  io::OutputFiles outputs_;
+  ScoreOptions options_;
+};
+
+}  // namespace
+
+Study run_study(const StudyRequest& request, StudyListener& listener) {
+  return StudyJob(request, listener).run();
+}
+
+}  // namespace dtunet::vessel::evaluation

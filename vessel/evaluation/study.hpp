@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "vessel/evaluation/cohort.hpp"
+
+// From files to scores.
+namespace dtunet::vessel::evaluation {
+
+struct StudyRequest {
+  using Path = std::filesystem::path;
+
+  // All files, or all folders.
+  Path predicted;
+  Path truth;
+  std::optional<Path> against;  ///< the predictions of a second method
+
+  Kind predicted_kind = Kind::untold;
+  Kind truth_kind = Kind::untold;
+  std::vector<double> thresholds_mm = ScoreOptions().thresholds_mm;
+  bool by_radius = false;
+
+  // A file for all cases, or a folder with one for each.
+  std::optional<Path> region;
+  std::optional<Path> territories;
+  std::optional<Path> territory_names;  ///< else territories.tsv, beside the label volumes
+
+  std::optional<Path> csv;
+  std::optional<Path> pictures;  ///< a folder
+};
+
+struct Method {
+  struct Failure {
+    std::string name;
+    std::string error;
+  };
+
+  std::filesystem::path predictions;
+  Cohort cohort;
+  /// Neither of these is among the cohort's cases.
+  std::vector<std::filesystem::path> unpaired;
+  std::vector<Failure> failed;
+};
+
+struct Study {
+  Method method;
+  std::optional<Method> against;
+  std::vector<Measured<PairedTest>> tests;
+};
+
+class StudyListener {
+ public:
+  virtual ~StudyListener() = default;
+  virtual void progressed(int64_t done, int64_t total) = 0;
+  virtual void warn(const std::vector<std::string>& messages) = 0;
+  virtual void failed(const std::string& message) = 0;
+};
+
+/// Scores every case that has a partner, and writes the files. If a case fails, the rest go on.
+Study run_study(const StudyRequest& request, StudyListener& listener);
+
+}  // namespace dtunet::vessel::evaluation

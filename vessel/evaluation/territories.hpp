@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace dtunet::vessel::evaluation {
+
+/// The voxels of a label volume that have one of these labels.
+struct Territory {
+  std::string name;
+  std::set<float> labels;
+};
+
+/// From lines of a label, a tab and a name, after an optional heading. Lines of one name are one
+/// territory. "MCA left" also counts towards "MCA" and towards "left", and likewise for "right".
+std::vector<Territory> read_territories(const std::filesystem::path& table);
+
+}  // namespace dtunet::vessel::evaluation

@@ -1,0 +1,73 @@
+#include "vessel/evaluation/vessels.hpp"
+
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/maps.hpp"
+#include "vessel/skeleton.hpp"
+
+namespace dtunet::vessel::evaluation {
+namespace {
+
+Vessels as_centerline(const Tensor& mask, const io::Grid& grid) {
+  return {voxel_centres(mask, grid), mask, false};
+}
+
+Vessels as_lumen(const Tensor& mask, const io::Grid& grid) {
+  Points line = voxel_centres(skeleton(mask, grid, Thinning::lee), grid);
+  // Lee's method erases some bars, and a lumen must not pass for empty.
+  if (line.empty()) line = voxel_centres(skeleton(mask, grid, Thinning::parallel), grid);
+  return {std::move(line), mask, true};
+}
+
+Vessels as_told(const Tensor& mask, Kind kind, const io::Grid& grid) {
+  return kind == Kind::centerline ? as_centerline(mask, grid) : as_lumen(mask, grid);
+}
+
+/// Whether a mask that was taken for a lumen has on average under two voxels in a cross-section.
+bool is_only_a_line(const Vessels& vessels, Kind told) {
+  return told == Kind::untold &&
+         kernels::count_foreground(vessels.mask) < 2 * std::ssize(vessels.centerline);
+}
+
+Tensor cut(const Tensor& mask, const Tensor& region) {
+  return region.defined() ? kernels::both(mask, region) : mask;
+}
+
+Vessels cut(const Vessels& whole, const Tensor& region, const io::Grid& grid) {
+  if (!region.defined()) return whole;
+  Vessels part{{}, cut(whole.mask, region), whole.is_lumen};
+  const std::vector<float> inside = values_at(region, grid, whole.centerline);
+  for (size_t i = 0; i < inside.size(); ++i) {
+    if (inside[i] != 0) part.centerline.push_back(whole.centerline[i]);
+  }
+  return part;
+}
+
+}  // namespace
+
+Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, const io::Grid& grid,
+                         const Tensor& region) {
+  Comparison both{grid, {}, as_told(cut(truth.voxels, region), truth.kind, grid), {}};
+  if (is_only_a_line(both.truth, truth.kind)) {
+    both.truth = as_centerline(both.truth.mask, grid);
+    both.warnings.emplace_back(
+        "the truth is one voxel thin, so it counts as a centerline and has no Dice or clDice; "
+        "say which it is with --truth-is");
+  }
+
+  // Thinning shortens a vessel where the region cuts it. That happens to both sides or to neither.
+  both.predicted = both.truth.is_lumen
+                       ? as_told(cut(predicted.voxels, region), predicted.kind, grid)
+                       : cut(as_told(predicted.voxels, predicted.kind, grid), region, grid);
+  if (!is_only_a_line(both.predicted, predicted.kind)) return both;
+  if (both.truth.is_lumen) {
+    // Otherwise a few stray voxels would escape their Dice, and raise the mean.
+    both.warnings.emplace_back(
+        "the prediction is one voxel thin, and is scored as a lumen; if it is none, add "
+        "--predicted-is centerline");
+  } else {
+    both.predicted = as_centerline(both.predicted.mask, grid);
+  }
+  return both;
+}
+
+}  // namespace dtunet::vessel::evaluation

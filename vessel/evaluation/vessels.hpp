@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "vessel/points.hpp"
+
+namespace dtunet::vessel::evaluation {
+
+/// One side of a comparison. A centerline alone is enough.
+struct Vessels {
+  Points centerline;
+  /// A u8 mask of the lumen or of the centerline, if there is one.
+  Tensor mask;
+  bool is_lumen = false;
+};
+
+/// A prediction and its truth, with their masks on one grid.
+struct Comparison {
+  io::Grid grid;
+  Vessels predicted;
+  Vessels truth;
+  std::vector<std::string> warnings;
+};
+
+/// What a mask shows. One that is not told is a lumen, unless the truth is only a line.
+enum class Kind { untold, lumen, centerline };
+
+struct GivenMask {
+  Tensor voxels;
+  Kind kind = Kind::untold;
+};
+
+/// Thins the lumens by Lee's method, and keeps what lies in `region` if there is one.
+Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, const io::Grid& grid,
+                         const Tensor& region = {});
+
+}  // namespace dtunet::vessel::evaluation
