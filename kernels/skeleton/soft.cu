@@ -1,0 +1,205 @@
+#include <limits>
+
+#include "kernels/expect.hpp"
+#include "kernels/skeleton/soft.hpp"
+#include "kernels/skeleton/soft_tile.cuh"
+
+namespace dtunet::kernels {
+namespace {
+
+using namespace soft;
+
+constexpr int kMostIterations = 1000;
+/// A tile reaches its neighbours by 32-bit offsets.
+constexpr int64_t kMostVoxelsInSlice = std::numeric_limits<int>::max() / (kTileDepth + 1);
+
+/// One pass over a level's 3x3x3 boxes gives both its dilation, which opens the level before, and
+/// its erosion, which is the level after. A null output is not written.
+template <class T, int N>
+struct OpenAndErode {
+  const T* previous;
+  const T* level;
+  T* next;
+  T* ridge_odds;
+  uint8_t* choices;
+
+  using Values = typename Tile<T, N>::Values;
+  using Choices = typename Tile<T, N>::Choices;
+
+  /// The best value so far and where it lies. Only a strictly better one takes its place.
+  struct Best {
+    Values value;
+    Choices choice;
+
+    DTUNET_HD void raise(const Best& other) {
+      each_lane([](auto& at, auto best, auto rival, auto its) { at = rival > best ? its : at; },
+                choice, value, other.value, other.choice);
+      each_lane([](auto& best, auto rival) { best = rival > best ? rival : best; }, value,
+                other.value);
+    }
+    DTUNET_HD void lower(const Best& other) {
+      each_lane([](auto& at, auto best, auto rival, auto its) { at = rival < best ? its : at; },
+                choice, value, other.value, other.choice);
+      each_lane([](auto& best, auto rival) { best = rival < best ? rival : best; }, value,
+                other.value);
+    }
+    /// As seen from the neighbouring slice.
+    DTUNET_HD Best from(int dz) const {
+      return {value, choice + Choices::all(box_choice(dz, 0, 0) - box_choice(0, 0, 0))};
+    }
+  };
+
+  /// What a slice's 3x3 squares hold.
+  struct Square {
+    Values centre;
+    Best greatest;
+    Best least;  // of the cross alone
+  };
+
+  DTUNET_HD static Best greatest_of(const Row<Values>& row, int dy) {
+    Best best{row[0], Choices::all(box_choice(0, dy, 0))};
+    best.raise({row[-1], Choices::all(box_choice(0, dy, -1))});
+    best.raise({row[1], Choices::all(box_choice(0, dy, 1))});
+    return best;
+  }
+
+  DTUNET_HD Square square(const Tile<T, N>& tile, int dz) const {
+    const Row<Values> row = tile.load_row(level, dz, 0);
+    Square found{row[0], greatest_of(row, 0), {row[0], Choices::all(cross_choice(0, 0, 0))}};
+    found.least.lower({row[-1], Choices::all(cross_choice(0, 0, -1))});
+    found.least.lower({row[1], Choices::all(cross_choice(0, 0, 1))});
+    unrolled<0, 1>([&](int side) {
+      const int dy = 2 * side - 1;
+      const Row<Values> beside = tile.load_row(level, dz, dy);
+      found.greatest.raise(greatest_of(beside, dy));
+      found.least.lower({beside[0], Choices::all(cross_choice(0, dy, 0))});
+    });
+    return found;
+  }
+
+  /// r / (1 - r) of the ridge r = max(height, 0). A ridge of 1 gets odds that round back to it.
+  DTUNET_HD static Values odds_of(const Values& height) {
+    constexpr T kLeast = std::numeric_limits<T>::epsilon() * std::numeric_limits<T>::epsilon();
+    return quotient(Values::map([](auto h) { return h < 0 ? 0 : h; }, height),
+                    Values::map([](auto h) { return h < 1 ? 1 - h : kLeast; }, height));
+  }
+
+  DTUNET_HD void operator()(const Tile<T, N>& tile) const {
+    // Every load comes before the first store, so that the GPU has them in flight together.
+    std::array<Square, kTileDepth + 2> squares;
+    std::array<Values, kTileDepth> unopened;
+    unrolled<0, kTileDepth - 1>([&](int dz) { unopened[dz] = tile.load(previous, dz); });
+    unrolled<-1, kTileDepth>([&](int dz) { squares[dz + 1] = square(tile, dz); });
+
+    unrolled<0, kTileDepth - 1>([&](int dz) {
+      const Square& back = squares[dz];
+      const Square& on = squares[dz + 2];
+      Best opened = squares[dz + 1].greatest;
+      opened.raise(back.greatest.from(-1));
+      opened.raise(on.greatest.from(1));
+      Best eroded = squares[dz + 1].least;
+      eroded.lower({back.centre, Choices::all(cross_choice(-1, 0, 0))});
+      eroded.lower({on.centre, Choices::all(cross_choice(1, 0, 0))});
+
+      const Values height = unopened[dz] - opened.value;
+      each_lane([](auto& choice, auto box, auto h) { choice += h > 0 ? box : 0; }, eroded.choice,
+                opened.choice, height);
+      if (next != nullptr) tile.store(next, dz, eroded.value);
+      if (ridge_odds != nullptr) tile.store(ridge_odds, dz, odds_of(height));
+      if (choices != nullptr) tile.store(choices, dz, eroded.choice);
+    });
+  }
+};
+
+/// Joins ridges as independent events: 1 + odds multiplies.
+template <class T, int N>
+struct Unite {
+  const T* earlier_odds;  // null for none
+  const T* ridge_odds;
+  int64_t ridges;
+  int64_t voxels;
+  T* odds;
+  T* skeleton;  // null while more ridges are to come
+
+  DTUNET_HD void operator()(int64_t run) const {
+    using L = Lanes<T, N>;
+    using Values = typename L::Values;
+    const int64_t at = run * N;
+    const Values one = Values::all(1);
+    Values sum = earlier_odds != nullptr ? L::load(earlier_odds + at) : Values::all(0);
+    for (int64_t ridge = 0; ridge < ridges; ++ridge) {
+      sum += L::load(ridge_odds + ridge * voxels + at) * (one + sum);
+    }
+    L::store(odds + at, sum);
+    if (skeleton != nullptr) L::store(skeleton + at, quotient(sum, one + sum));
+  }
+};
+
+/// The level after `level`, if `erodes`. Level 0 has no `previous` and so no ridge.
+Tensor open_and_erode(const Tensor& previous, const Tensor& level, bool erodes,
+                      const Tensor& ridge_odds, const Tensor& choices) {
+  Tensor next = erodes ? Tensor::empty(level.shape(), level.dtype(), level.device()) : Tensor();
+  const int64_t bytes =
+      previous.bytes() + level.bytes() + next.bytes() + ridge_odds.bytes() + choices.bytes();
+  with_runs(level, [&]<class T, int N>(Lanes<T, N> /*lanes*/) {
+    for_each_tile(
+        {"soft_skeleton_level", bytes}, level,
+        OpenAndErode<T, N>{(previous.defined() ? previous : level).data<T>(), level.data<T>(),
+                           next.data<T>(), ridge_odds.data<T>(), choices.data<uint8_t>()});
+  });
+  return next;
+}
+
+void unite(const Tensor& earlier_odds, const Tensor& ridge_odds, const Tensor& odds,
+           const Tensor& skeleton) {
+  const int64_t bytes = earlier_odds.bytes() + ridge_odds.bytes() + odds.bytes() + skeleton.bytes();
+  with_runs(odds, [&]<class T, int N>(Lanes<T, N> /*lanes*/) {
+    for_each({"soft_skeleton_unite", bytes}, odds.device(), {odds.count() / N},
+             Unite<T, N>{earlier_odds.data<T>(), ridge_odds.data<T>(), ridge_odds.size(0),
+                         odds.count(), odds.data<T>(), skeleton.data<T>()});
+  });
+}
+
+}  // namespace
+
+void expect_soft_skeleton_input(const Tensor& input, int iterations) {
+  if (input.rank() != 5 || input.size(4) != 1) {
+    fail("a soft skeleton needs the shape [N, D, H, W, 1], not {}", to_string(input.shape()));
+  }
+  expect_within("the soft skeleton's iterations", iterations, 0, kMostIterations);
+}
+
+Tensor soft_skeleton(const Tensor& probability, int iterations, SoftSkeletonTrace* trace) {
+  expect_soft_skeleton_input(probability, iterations);
+  const DType dtype = probability.dtype();
+  if (dtype != DType::f32 && dtype != DType::f64) {
+    fail("a soft skeleton needs probabilities in f32 or f64, not {}", name_of(dtype));
+  }
+  expect_within("the voxels in a slice of a soft skeleton",
+                probability.size(2) * probability.size(3), 0, kMostVoxelsInSlice);
+
+  // A trace holds every ridge, and they are united in one pass. Without one, each is as it comes.
+  const bool keeps = trace != nullptr;
+  const Device device = probability.device();
+  const int64_t voxels = probability.count();
+  const Tensor ridge_odds = Tensor::empty({keeps ? iterations + 1 : 1, voxels}, dtype, device);
+  const Tensor choices =
+      keeps ? Tensor::empty({iterations + 2, voxels}, DType::u8, device) : Tensor();
+  const Tensor odds = Tensor::empty(probability.shape(), dtype, device);
+  Tensor skeleton = Tensor::empty(probability.shape(), dtype, device);
+  const auto part = [&](const Tensor& all, int k) { return keeps ? all.slice(k, k + 1) : all; };
+
+  Tensor previous = probability;
+  Tensor level = open_and_erode({}, probability, true, {}, part(choices, 0));
+  for (int k = 0; k <= iterations; ++k) {
+    const bool last = k == iterations;
+    Tensor next = open_and_erode(previous, level, !last, part(ridge_odds, k), part(choices, k + 1));
+    previous = std::exchange(level, std::move(next));
+    if (keeps && !last) continue;
+    unite(keeps || k == 0 ? Tensor() : odds, ridge_odds, odds, last ? skeleton : Tensor());
+  }
+  if (keeps) *trace = {ridge_odds, choices, odds};
+  return skeleton;
+}
+
+}  // namespace dtunet::kernels
