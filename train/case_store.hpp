@@ -17,7 +17,7 @@ class CaseStore {
             int64_t parts_a_step);
 
   /// Takes a result of `pack_labelled` on the CPU, and returns its number.
-  int64_t add(const Tensor& packed);
+  int64_t add(const Tensor& packed, kernels::StoredRange range = {});
 
   kernels::Extent extent(int64_t number) const { return cases_[number].extent; }
 
@@ -27,6 +27,7 @@ class CaseStore {
  private:
   struct Stored {
     kernels::Extent extent;
+    kernels::StoredRange range;
     Tensor on_device;
     const uint32_t* in_file;
   };

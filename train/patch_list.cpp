@@ -18,15 +18,13 @@ constexpr int64_t kOthers = 500;
 
 /// The patches along one axis.
 struct Row {
-  /// Covers `length` voxels from `begin` to their very end. A patch that is longer than they are
-  /// lies around them, and pads only the far end of a volume of `size`.
+  /// Covers `length` voxels from `begin` to their very end.
   Row(int64_t begin, int64_t length, int64_t size, int64_t patch_length, int64_t steps_a_patch)
       : patch(patch_length) {
-    const int64_t last = begin + length - patch;
+    const auto [first, last] = range_of_starts(begin, length, size, patch);
     const int64_t stride = std::max<int64_t>(patch / steps_a_patch, 1);
-    for (int64_t start = begin; start < last; start += stride) starts.push_back(start);
-    const int64_t centred = std::max<int64_t>(std::min((begin + last) / 2, size - patch), 0);
-    starts.push_back(last >= begin ? last : centred);
+    for (int64_t start = first; start < last; start += stride) starts.push_back(start);
+    starts.push_back(last);
   }
 
   /// The first patch that holds a voxel, and the one after the last.
@@ -113,6 +111,14 @@ std::vector<Box> select_patches(const PreparedCase& prepared, Extent patch, uint
   const std::vector<int64_t> others = shuffled(std::ssize(numbers) - kDensest, key);
   for (int64_t i = 0; i < kOthers; ++i) chosen.push_back(numbers[kDensest + others[i]]);
   return lattice.boxes(chosen);
+}
+
+std::pair<int64_t, int64_t> range_of_starts(int64_t begin, int64_t length, int64_t size,
+                                            int64_t patch) {
+  const int64_t last = begin + length - patch;
+  if (last >= begin) return {begin, last};
+  const int64_t centred = std::max<int64_t>(std::min((begin + last) / 2, size - patch), 0);
+  return {centred, centred};
 }
 
 std::vector<int64_t> shuffled(int64_t count, uint64_t key) {

@@ -46,6 +46,7 @@ struct Framing {
   Tensor allowed;  // the brain mask, if the model has one
   vessel::IntensityRange range;
   vessel::WorkingGrid working;
+  std::array<float, 3> spacing;  // after resampling, in the network's order
 };
 
 /// Also turns the volumes to the canonical axes.
@@ -58,7 +59,13 @@ Framing frame(CaseVolumes& volumes, const models::Settings& settings) {
   const Tensor signal = vessel::signal_of(volumes.image, range, allowed);
   const vessel::WorkingGrid working(orientation.grid(), kernels::bounding_box(signal), settings);
   vessel::workspace_for(working.extent().voxels(), Device::cpu());
-  return {allowed, range, working};
+  std::array<float, 3> spacing{};
+  for (int axis = 0; axis < 3; ++axis) {
+    spacing[axis] = static_cast<float>(orientation.grid().spacing()[axis]) *
+                    static_cast<float>(working.box().extent.shape()[2 - axis]) /
+                    static_cast<float>(working.extent().shape()[2 - axis]);
+  }
+  return {allowed, range, working, spacing};
 }
 
 }  // namespace
@@ -104,8 +111,12 @@ PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings)
   if (working.resamples() && annotated_in_part) {
     volumes.lumen = rounded_off(volumes.lumen, volumes.region);
   }
-  PreparedCase prepared{working.image_from(volumes.image), working.label_from(volumes.lumen),
-                        working.centerline_from(volumes.centerline), Tensor(), annotated_in_part};
+  PreparedCase prepared{working.image_from(volumes.image),
+                        working.label_from(volumes.lumen),
+                        working.centerline_from(volumes.centerline),
+                        Tensor(),
+                        annotated_in_part,
+                        framing.spacing};
   prepared.lumen = kernels::either(prepared.lumen, prepared.centerline);
   if (volumes.region.defined()) {
     prepared.region = kernels::either(working.label_from(volumes.region), prepared.centerline);

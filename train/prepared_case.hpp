@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "models/settings.hpp"
 #include "train/dataset.hpp"
 
@@ -13,6 +15,7 @@ struct PreparedCase {
   Tensor centerline;
   Tensor region;
   bool annotated_in_part = false;
+  std::array<float, 3> spacing{1, 1, 1};  // in millimetres
 };
 
 /// Fails with `FaultyCases` unless every case can be prepared and validated on. Returns warnings.

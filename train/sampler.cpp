@@ -1,11 +1,18 @@
 #include "train/sampler.hpp"
 
+#include <optional>
+
 #include "kernels/augment/centerline_canvas.hpp"
+#include "kernels/augment/lumen_thinner.hpp"
 #include "kernels/augment/nearness.hpp"
+#include "kernels/augment/tones.hpp"
+#include "kernels/augment/tube.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/random.cuh"
+#include "train/alterations.hpp"
 #include "train/case_store.hpp"
 #include "train/patch_list.hpp"
+#include "train/random_patches.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -13,10 +20,12 @@ namespace {
 using models::Target;
 
 /// Each use of chance has numbers of its own.
-enum class Purpose { selection, order, flips, deformation };
+enum class Purpose { selection, order, flips, deformation, placement, alterations };
 
 /// With a frame, thinning does not take the patch's face for the end of a line.
-constexpr int64_t kThinningMargin = 2;
+constexpr int64_t kLineMargin = 2;
+/// A cut vessel's skeleton stops about a radius short of the cut.
+constexpr int64_t kLumenMargin = 8;
 
 Batch blank_batch(const models::Settings& settings, const SamplerOptions& options) {
   if (options.ranks < 1 || options.batch < 1 || options.batch % options.ranks != 0) {
@@ -34,9 +43,16 @@ Batch blank_batch(const models::Settings& settings, const SamplerOptions& option
           has_map ? zeros(DType::f32) : Tensor()};
 }
 
-struct ListedPatch {
-  int64_t stored_case;
-  kernels::Box box;
+bool thins_lumens(const SamplerOptions& options) {
+  return options.augmentation == Augmentation::nnunet && options.line != LineTarget::none;
+}
+
+/// What augmentation has to know of a stored case.
+struct CaseFacts {
+  kernels::Position spacing;
+  bool annotated_in_part;
+  bool has_own_line;  // an annotated one, or one that the edge of a region would bend if thinned
+                      // anew
 };
 
 }  // namespace
@@ -46,29 +62,49 @@ struct Sampler::Parts {
       : options(given),
         falloff(settings.target == Target::heatmap ? kernels::Falloff::gaussian
                                                    : kernels::Falloff::linear),
+        z_scores(settings.intensity.kind == models::IntensityScaling::Kind::z_score),
         batch(blank_batch(settings, given)),
-        canvas(batch.image.size(0), kernels::Extent::of(batch.image),
-               batch.map.defined() ? kernels::kNearnessReach : kThinningMargin, given.device),
+        size(kernels::Extent::of(batch.image)),
+        line(given.line == LineTarget::none ? batch.centerline.clone() : batch.centerline),
+        canvas(batch.image.size(0), size,
+               batch.map.defined()   ? kernels::kNearnessReach
+               : thins_lumens(given) ? kLumenMargin
+                                     : kLineMargin,
+               given.device),
         // The CPU needs no cases of its own: the system keeps the file in memory while it fits.
         store(given.device, given.device.is_cuda() ? given.device.available_bytes() / 2 : 0,
-              given.scratch, batch.image.size(0)) {}
+              given.scratch, batch.image.size(0)),
+        random_patches(size) {
+    if (thins_lumens(given)) thinner.emplace(canvas);
+  }
 
   uint64_t key(Purpose purpose, int64_t number) const {
     return kernels::random_bits(kernels::random_bits(options.seed, static_cast<uint64_t>(purpose)),
                                 number);
   }
 
-  void add(const PreparedCase& prepared, int64_t number) {
+  /// Whether the case has any patch.
+  bool add_patches(const PreparedCase& prepared, int64_t number) {
+    if (options.augmentation != Augmentation::dtunet) return random_patches.add(prepared);
     const std::vector<kernels::Box> boxes =
-        select_patches(prepared, kernels::Extent::of(batch.image), key(Purpose::selection, number));
-    if (boxes.empty()) return;
-    const int64_t stored = store.add(kernels::pack_labelled(prepared.image, prepared.lumen,
-                                                            prepared.centerline, prepared.region));
-    for (const kernels::Box& box : boxes) patches.push_back({stored, box});
+        select_patches(prepared, size, key(Purpose::selection, number));
+    for (const kernels::Box& box : boxes) patches.push_back({std::ssize(facts), box});
+    return !boxes.empty();
   }
 
-  /// Patch `number` of the whole run, which goes through the list again and again.
-  const ListedPatch& listed(int64_t number) {
+  void add(const PreparedCase& prepared, int64_t number, bool has_annotated_line) {
+    if (!add_patches(prepared, number)) return;
+    const auto range = z_scores ? kernels::StoredRange::of(prepared.image) : kernels::StoredRange{};
+    store.add(kernels::pack_labelled(prepared.image, prepared.lumen, prepared.centerline,
+                                     prepared.region, range),
+              range);
+    facts.push_back({prepared.spacing, prepared.annotated_in_part,
+                     has_annotated_line || prepared.annotated_in_part});
+  }
+
+  /// Patch `number` of the whole run, which goes through a list again and again if there is one.
+  Placement placement(int64_t number) {
+    if (patches.empty()) return random_patches.place(number, key(Purpose::placement, number));
     const int64_t count = std::ssize(patches);
     if (number / count != epoch) {
       epoch = number / count;
@@ -78,23 +114,61 @@ struct Sampler::Parts {
   }
 
   void cut(int64_t number, int64_t place) {
-    const auto& [stored_case, box] = listed(number);
+    const auto [stored_case, box, pivot] = placement(number);
+    const CaseFacts& known = facts[stored_case];
+    const kernels::Extent volume = store.extent(stored_case);
     const uint64_t flips = options.flips ? key(Purpose::flips, number) : 0;
-    const kernels::Patch patch{{box, {(flips & 1) != 0, (flips & 2) != 0, (flips & 4) != 0}},
-                               {store.extent(stored_case), static_cast<float>(options.elastic),
-                                key(Purpose::deformation, number)}};
+    kernels::Patch patch{
+        {box, {(flips & 1) != 0, (flips & 2) != 0, (flips & 4) != 0}},
+        {volume, static_cast<float>(options.elastic), key(Purpose::deformation, number)}};
+    std::optional<Alterations> alterations;
+    if (options.augmentation == Augmentation::nnunet) {
+      alterations = Alterations::random(key(Purpose::alterations, number),
+                                        flat_axis(volume, size, known.spacing));
+      patch.turn = {pivot, alterations->angles, alterations->scales, known.spacing};
+    }
+
     const kernels::LabelledPart part = store.part(stored_case, patch.source_box(canvas.margin()));
     const auto own = [=](const Tensor& all) { return all.slice(place, place + 1); };
-    kernels::cut_patch(part, patch, own(batch.image), own(batch.lumen), own(batch.region));
+    const Tensor image = own(batch.image);
+    const Tensor region = own(batch.region);
+    const Tensor plain =
+        alterations ? Tensor::empty(image.shape(), DType::f32, image.device()) : image;
+    kernels::cut_patch(part, patch, plain, own(batch.lumen), region);
+    if (alterations) {
+      // Padding and a blanked outside stay the zeros that `extract` will show the network.
+      kernels::store_image(alterations->apply(plain.reshape(size.shape())).reshape(image.shape()),
+                           known.annotated_in_part ? Tensor() : region, image);
+    }
     canvas.draw(place, part, patch);
+    if (thinner && !known.has_own_line) thinner->add(place, part, patch);
+  }
+
+  void draw(int64_t step) {
+    const int64_t own = batch.image.size(0);
+    const int64_t first = step * options.batch + options.rank * own;
+    canvas.clear();
+    for (int64_t place = 0; place < own; ++place) cut(first + place, place);
+    // Last, so that all else is queued before the host has to wait.
+    const int64_t thinned = thinner ? thinner->finish() : 0;
+    if (thinned < own) canvas.drop_corners();
+    canvas.unframe(line, batch.lumen, batch.region);
+    if (options.line == LineTarget::tube) kernels::widen_to_tube(canvas, batch.lumen, line);
+    if (batch.map.defined()) kernels::nearness(canvas.framed(), falloff, batch.map);
   }
 
   SamplerOptions options;
   kernels::Falloff falloff;
+  bool z_scores;
   Batch batch;
+  kernels::Extent size;
+  Tensor line;  // drawn even if the batch wants none, since it keeps narrow lumens whole
   kernels::CenterlineCanvas canvas;
+  std::optional<kernels::LumenThinner> thinner;
   CaseStore store;
-  std::vector<ListedPatch> patches;
+  std::vector<CaseFacts> facts;
+  RandomPatches random_patches;
+  std::vector<Placement> patches;
   int64_t epoch = -1;
   std::vector<int64_t> order;
   int soft_iterations = 0;
@@ -105,10 +179,10 @@ Sampler::Sampler(const std::vector<Case>& cases, const models::Settings& setting
     : parts_(std::make_unique<Parts>(settings, options)) {
   for (int64_t number = 0; number < std::ssize(cases); ++number) {
     const Case& files = cases[number];
-    parts_->add(about(files.name, [&] { return prepare_case(read_case(files), settings); }),
-                number);
+    parts_->add(about(files.name, [&] { return prepare_case(read_case(files), settings); }), number,
+                files.centerline.has_value());
   }
-  if (parts_->patches.empty()) {
+  if (parts_->facts.empty()) {
     fail(
         "none of the {} training cases has a vessel where the network looks; check their labels, "
         "or choose another fold",
@@ -122,15 +196,6 @@ const Batch& Sampler::batch() const { return parts_->batch; }
 
 int Sampler::soft_iterations() const { return parts_->soft_iterations; }
 
-void Sampler::draw(int64_t step) {
-  Parts& parts = *parts_;
-  const Batch& filled = parts.batch;
-  const int64_t own = filled.image.size(0);
-  const int64_t first = step * parts.options.batch + parts.options.rank * own;
-  parts.canvas.clear();
-  for (int64_t place = 0; place < own; ++place) parts.cut(first + place, place);
-  parts.canvas.finish(filled.centerline, filled.lumen, filled.region);
-  if (filled.map.defined()) kernels::nearness(parts.canvas.framed(), parts.falloff, filled.map);
-}
+void Sampler::draw(int64_t step) { parts_->draw(step); }
 
 }  // namespace dtunet::train

@@ -37,8 +37,8 @@ class Sampler {
   /// The same tensors at every step.
   const Batch& batch() const;
 
-  /// Fills the batch, or queues that on a GPU. A patch depends only on the seed, the step and its
-  /// place in the batch of all ranks.
+  /// Fills the batch, or queues that on a GPU; only thinning lumens makes the host wait. A patch
+  /// depends only on the seed, the step and its place in the batch of all ranks.
   void draw(int64_t step);
 
   /// As many as the soft skeleton needs for the widest vessel that a patch can show. It is 0 unless

@@ -6,6 +6,14 @@
 
 namespace dtunet::kernels {
 
+inline Box with_frame(const Box& box, int64_t margin) {
+  const auto [d, h, w] = box.extent;
+  return {box.z - margin,
+          box.y - margin,
+          box.x - margin,
+          {d + 2 * margin, h + 2 * margin, w + 2 * margin}};
+}
+
 /// The box with a margin on every side, as far as that lies within a volume of `whole`.
 inline Box widened(const Box& box, Extent margin, Extent whole) {
   const int64_t z = std::max<int64_t>(box.z - margin.d, 0);

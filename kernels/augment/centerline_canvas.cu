@@ -29,9 +29,9 @@ struct DeformedLine {
   }
 
   DTUNET_HD Voxel moved(Voxel at) const {
-    const Position to = patch.deformation.destination_of({static_cast<float>(source.z + at.z),
-                                                          static_cast<float>(source.y + at.y),
-                                                          static_cast<float>(source.x + at.x)});
+    const Position to = patch.turn.destination_of(patch.deformation.destination_of(
+        {static_cast<float>(source.z + at.z), static_cast<float>(source.y + at.y),
+         static_cast<float>(source.x + at.x)}));
     const Voxel voxel = nearest_voxel(to[0], to[1], to[2]);
     const Box& box = patch.window.box;
     return {framed(0, voxel.z - box.z, box.extent.d), framed(1, voxel.y - box.y, box.extent.h),
@@ -87,6 +87,11 @@ CenterlineCanvas::CenterlineCanvas(int64_t patches, Extent size, int64_t margin,
           Tensor::zeros({patches, size.d + 2 * margin, size.h + 2 * margin, size.w + 2 * margin, 1},
                         DType::u8, device)) {}
 
+void CenterlineCanvas::expect_fit(const Tensor& mask) const {
+  expect_tensor("a batch's mask", mask, {framed_.size(0), size_.d, size_.h, size_.w, 1}, DType::u8,
+                framed_.device());
+}
+
 void CenterlineCanvas::clear() const {
   for_each({"clear_centerlines", framed_.bytes()}, framed_.device(), {framed_.count()},
            Clear{framed_.data<uint8_t>()});
@@ -104,22 +109,21 @@ void CenterlineCanvas::draw(int64_t index, const LabelledPart& part, const Patch
                                    Extent::of(framed_)});
 }
 
-void CenterlineCanvas::finish(const Tensor& centerline, const Tensor& lumen,
-                              const Tensor& region) const {
-  const Device device = framed_.device();
-  const int64_t patches = framed_.size(0);
+void CenterlineCanvas::drop_corners() const {
   const Extent outer = Extent::of(framed_);
-  for (const Tensor& mask : {centerline, lumen, region}) {
-    expect_tensor("a batch's mask", mask, {patches, size_.d, size_.h, size_.w, 1}, DType::u8,
-                  device);
-  }
   for (int pass = 0; pass < 8 * kThinningRounds; ++pass) {
-    for_each({"drop_corners", framed_.bytes() / 8}, device,
-             {patches, (outer.d + 1) / 2, (outer.h + 1) / 2, (outer.w + 1) / 2},
+    for_each({"drop_corners", framed_.bytes() / 8}, framed_.device(),
+             {framed_.size(0), (outer.d + 1) / 2, (outer.h + 1) / 2, (outer.w + 1) / 2},
              DropCorners{framed_.data<uint8_t>(), outer, {pass / 4 % 2, pass / 2 % 2, pass % 2}});
   }
-  for_each({"unframe_centerlines", 6 * centerline.bytes()}, device,
-           {patches, size_.d, size_.h, size_.w},
+}
+
+void CenterlineCanvas::unframe(const Tensor& centerline, const Tensor& lumen,
+                               const Tensor& region) const {
+  for (const Tensor& mask : {centerline, lumen, region}) expect_fit(mask);
+  const Extent outer = Extent::of(framed_);
+  for_each({"unframe_centerlines", 6 * centerline.bytes()}, framed_.device(),
+           {framed_.size(0), size_.d, size_.h, size_.w},
            Unframe{framed_.data<uint8_t>() + outer.offset(margin_, margin_, margin_),
                    centerline.data<uint8_t>(), lumen.data<uint8_t>(), region.data<uint8_t>(), outer,
                    size_});

@@ -32,15 +32,26 @@ struct LabelledVoxel {
   }
 };
 
+/// The intensities that a volume's 0 and 1 stand for are `offset` and `offset + scale`.
+struct StoredRange {
+  float offset = 0;
+  float scale = 1;
+
+  /// From the least of an f32 image to its most. A float's precision is relative, so even a very
+  /// bright outlier takes none from the other voxels.
+  static StoredRange of(const Tensor& image);
+};
+
 /// A volume of such voxels, or a part of it, on some device.
 struct LabelledPart {
   const uint32_t* bits;
   Box box;
+  StoredRange range;
 };
 
-/// An f32 image from 0 to 1 and three u8 masks as an i32 volume of LabelledVoxel. Without a region
-/// every label is known.
+/// An f32 image within `range` and three u8 masks as an i32 volume of LabelledVoxel. Without a
+/// region every label is known.
 Tensor pack_labelled(const Tensor& image, const Tensor& lumen, const Tensor& centerline,
-                     const Tensor& region);
+                     const Tensor& region, StoredRange range = {});
 
 }  // namespace dtunet::kernels

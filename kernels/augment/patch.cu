@@ -16,11 +16,13 @@ struct Tap {
 /// Weighted sums over the voxels around a position.
 struct Blend {
   float intensity = 0;
+  float inside = 0;
   float known = 0;
   float vessel = 0;
 
   DTUNET_HD void add(LabelledVoxel voxel, float weight) {
     intensity += weight * voxel.intensity();
+    inside += weight;
     known += voxel.label() >= Label::background ? weight : 0.0F;
     vessel += voxel.label() >= Label::lumen ? weight : 0.0F;
   }
@@ -55,9 +57,11 @@ struct Axis {
 };
 
 /// A call fills `Run` voxels of a row. It reads for all of them before it writes, or the compiler
-/// would not dare to gather.
-template <class T, int Run>
+/// would not dare to gather. A patch on the volume's own grid reads one voxel in place of eight.
+template <class T, int Run, bool Interpolates>
 struct CutPatch {
+  static constexpr int kTaps = Interpolates ? 2 : 1;
+
   const uint32_t* __restrict__ bits;
   T* __restrict__ image;
   uint8_t* __restrict__ lumen;
@@ -65,6 +69,8 @@ struct CutPatch {
   Extent size;
   Axis along_z, along_y, along_x;
   Deformation deformation;
+  Turn turn;
+  StoredRange range;
 
   DTUNET_HD void operator()(int64_t z, int64_t y, int64_t run) const {
     float intensity[Run];
@@ -72,12 +78,9 @@ struct CutPatch {
     float vessel[Run];
     const int first = static_cast<int>(run) * Run;
     for (int i = 0; i < Run; ++i) {
-      const Position source = deformation.source_of(
-          {along_z.position(z), along_y.position(y), along_x.position(first + i)});
-      Blend blend;
-      add_slice(blend, source, along_z.tap(source[0], 0));
-      add_slice(blend, source, along_z.tap(source[0], 1));
-      intensity[i] = blend.intensity;
+      const Blend blend =
+          blend_at({along_z.position(z), along_y.position(y), along_x.position(first + i)});
+      intensity[i] = range.scale * blend.intensity + range.offset * blend.inside;
       known[i] = blend.known;
       vessel[i] = blend.vessel;
     }
@@ -91,10 +94,18 @@ struct CutPatch {
     }
   }
 
+  DTUNET_HD Blend blend_at(const Position& at) const {
+    const Position source = Interpolates ? deformation.source_of(turn.source_of(at)) : at;
+    Blend blend;
+    add_slice(blend, source, along_z.tap(source[0], 0));
+    if constexpr (Interpolates) add_slice(blend, source, along_z.tap(source[0], 1));
+    return blend;
+  }
+
   DTUNET_HD void add_slice(Blend& blend, const Position& source, Tap slice) const {
-    for (int j = 0; j < 2; ++j) {
+    for (int j = 0; j < kTaps; ++j) {
       const Tap row = along_y.tap(source[1], j);
-      for (int k = 0; k < 2; ++k) {
+      for (int k = 0; k < kTaps; ++k) {
         const Tap column = along_x.tap(source[2], k);
         blend.add({bits[slice.offset + row.offset + column.offset]},
                   slice.weight * row.weight * column.weight);
@@ -107,10 +118,9 @@ struct CutPatch {
 
 Box Patch::source_box(int64_t margin) const {
   // Interpolation reads one voxel further, and so does a link that enters the frame.
-  const int64_t more = margin + 1;
   const Extent reach = deformation.reach();
-  return widened(window.box, {reach.d + more, reach.h + more, reach.w + more},
-                 deformation.volume());
+  return widened(turn.source_of(with_frame(window.box, margin)),
+                 {reach.d + 1, reach.h + 1, reach.w + 1}, deformation.volume());
 }
 
 void cut_patch(const LabelledPart& part, const Patch& patch, const Tensor& image,
@@ -123,21 +133,27 @@ void cut_patch(const LabelledPart& part, const Patch& patch, const Tensor& image
   expect_alike(image, lumen);
   expect_alike(image, region);
   expect_within("the voxels of a case", static_cast<double>(held.voxels()), 1, INT32_MAX);
-  const auto cut = [&]<class T, int Run>(Lanes<T, Run> /*voxels*/) {
+  const auto cut = [&]<class T, int Run>(Lanes<T, Run> /*voxels*/, auto interpolates) {
     for_each({"cut_patch", image.bytes() + 6 * image.count()}, image.device(),
              {size.d, size.h, size.w / Run},
-             CutPatch<T, Run>{part.bits,
-                              image.data<T>(),
-                              lumen.data<uint8_t>(),
-                              region.data<uint8_t>(),
-                              size,
-                              {box.z, size.d, mirrored[0], part.box.z, held.d, held.h * held.w},
-                              {box.y, size.h, mirrored[1], part.box.y, held.h, held.w},
-                              {box.x, size.w, mirrored[2], part.box.x, held.w, 1},
-                              patch.deformation});
+             CutPatch<T, Run, decltype(interpolates)::value>{
+                 part.bits,
+                 image.data<T>(),
+                 lumen.data<uint8_t>(),
+                 region.data<uint8_t>(),
+                 size,
+                 {box.z, size.d, mirrored[0], part.box.z, held.d, held.h * held.w},
+                 {box.y, size.h, mirrored[1], part.box.y, held.h, held.w},
+                 {box.x, size.w, mirrored[2], part.box.x, held.w, 1},
+                 patch.deformation,
+                 patch.turn,
+                 part.range});
   };
+  const bool on_grid = patch.turn.is_identity() && patch.deformation.reach() == Extent{};
   // A GPU's lanes are its threads.
-  with_lanes(image.dtype(), image.device().is_cuda() ? 1 : size.w, cut);
+  with_lanes(image.dtype(), image.device().is_cuda() ? 1 : size.w, [&](auto lanes) {
+    on_grid ? cut(lanes, std::false_type()) : cut(lanes, std::true_type());
+  });
 }
 
 }  // namespace dtunet::kernels

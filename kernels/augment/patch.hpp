@@ -2,14 +2,16 @@
 
 #include "kernels/augment/deformation.hpp"
 #include "kernels/augment/labelled_volume.hpp"
+#include "kernels/augment/turn.hpp"
 #include "kernels/volume/windows.hpp"
 
 namespace dtunet::kernels {
 
-/// A training patch is a window of a deformed volume.
+/// A training patch is a window of a volume that was deformed and then turned.
 struct Patch {
   Window window;
   Deformation deformation;
+  Turn turn{};
 
   /// The voxels of the volume that decide the patch and a frame of `margin` around it.
   Box source_box(int64_t margin) const;

@@ -88,7 +88,8 @@ class Augment : public test::OnEachDevice {
     const kernels::LabelledPart part = store.part(number, patch.source_box(canvas.margin()));
     kernels::cut_patch(part, patch, image, lumen, region);
     canvas.draw(0, part, patch);
-    canvas.finish(centerline, lumen, region);
+    canvas.drop_corners();
+    canvas.unframe(centerline, lumen, region);
     return {image.to_vector<float>(), mask_of(lumen), mask_of(centerline), mask_of(region)};
   }
 

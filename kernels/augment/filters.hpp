@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/augment/deformation.hpp"
+
+// Augmentations that take detail from an f32 volume [D, H, W]. Each has a number for each axis.
+namespace dtunet::kernels {
+
+/// A Gaussian of seven taps, which suits a sigma of up to one voxel, over the volume mirrored at
+/// its outermost voxels. A sigma of 0 leaves its axis alone.
+Tensor blurred(Tensor volume, const Position& sigmas);
+
+/// Samples the nearest voxels on a grid that has this share of them, and interpolates linearly
+/// back.
+Tensor coarsened(Tensor volume, const Position& shares);
+
+}  // namespace dtunet::kernels
