@@ -1,5 +1,6 @@
 #include "train/sampler.hpp"
 
+#include <cmath>
 #include <optional>
 
 #include "kernels/augment/centerline_canvas.hpp"
@@ -9,6 +10,7 @@
 #include "kernels/augment/tube.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/random.cuh"
+#include "kernels/skeleton/soft.hpp"
 #include "train/alterations.hpp"
 #include "train/case_store.hpp"
 #include "train/patch_list.hpp"
@@ -45,6 +47,13 @@ Batch blank_batch(const models::Settings& settings, const SamplerOptions& option
 
 bool thins_lumens(const SamplerOptions& options) {
   return options.augmentation == Augmentation::nnunet && options.line != LineTarget::none;
+}
+
+int soft_iterations_for(const Tensor& lumen, const SamplerOptions& options) {
+  const int iterations = kernels::soft_iterations_for(lumen);
+  if (options.augmentation != Augmentation::nnunet) return iterations;
+  // The ridge that the erosions leave is magnified too.
+  return static_cast<int>(std::ceil(static_cast<float>(iterations + 1) / Alterations::kLeastScale));
 }
 
 /// What augmentation has to know of a stored case.
@@ -100,6 +109,9 @@ struct Sampler::Parts {
               range);
     facts.push_back({prepared.spacing, prepared.annotated_in_part,
                      has_annotated_line || prepared.annotated_in_part});
+    if (options.measure_widest) {
+      soft_iterations = std::max(soft_iterations, soft_iterations_for(prepared.lumen, options));
+    }
   }
 
   /// Patch `number` of the whole run, which goes through a list again and again if there is one.

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/skeleton/soft.hpp"
 #include "kernels/topology/thinning.hpp"
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/numbers.hpp"
@@ -227,6 +228,22 @@ TEST_P(RandomSampling, PutsEveryThirdPatchOnAVessel) {
     by_chance += has_vessel && number % 3 != 0;
   }
   EXPECT_LT(by_chance, 4);
+}
+
+TEST_P(RandomSampling, CountsTheSoftIterationsThatAnyPatchNeeds) {
+  add_case(Mask::where(kCube, [](Point p) { return std::hypot(p[1] - 12, p[2] - 12) < 5.5; }));
+  add_case(ring(2));
+  EXPECT_EQ(sampler({}).soft_iterations(), 0);
+  // The axis is six steps from the background.
+  EXPECT_EQ(sampler({.measure_widest = true}, Augmentation::none).soft_iterations(), 5);
+  Sampler all = sampler({.batch = 1, .line = LineTarget::none, .measure_widest = true});
+  int most = 0;
+  for (int64_t step = 0; step < 300; ++step) {
+    all.draw(step);
+    most = std::max(most, kernels::soft_iterations_for(all.batch().lumen.reshape(kCube.shape())));
+  }
+  EXPECT_GT(most, 5);
+  EXPECT_THAT(all.soft_iterations() - most, testing::AnyOf(0, 1, 2));
 }
 
 DTUNET_ON_EACH_DEVICE(RandomSampling);

@@ -178,6 +178,7 @@ TEST(PrepareCase, ResamplesLabelsToTheModelsSpacing) {
   const PreparedCase prepared = prepare_case(volumes, settings);
   const Mask lumen = Mask::of(prepared.lumen);
   EXPECT_EQ(lumen.extent, (Extent{48, 24, 40}));
+  EXPECT_THAT(prepared.spacing, testing::Pointwise(testing::FloatEq(), {0.25F, 0.5F, 0.2F}));
   EXPECT_EQ(std::ranges::max(lumen.voxels), 1);
   EXPECT_NEAR(lumen.count() / 5.0 / Mask::of(volumes.lumen).count(), 1, 0.05);
   EXPECT_EQ(test::betti(Mask::of(prepared.centerline)), (test::Betti{2, 0, 0}));
