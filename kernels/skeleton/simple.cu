@@ -9,6 +9,7 @@
 
 #include "kernels/expect.hpp"
 #include "kernels/for_each.cuh"
+#include "kernels/probabilities.hpp"
 #include "kernels/random.cuh"
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/skeleton/simple_subfields.hpp"
@@ -39,7 +40,7 @@ struct Binarise {
     // A trained network leaves few voxels in doubt, and only those pay for the noise.
     const bool in_doubt = Noisy && p * kGainBound > 1 - p && p < (1 - p) * kGainBound;
     const float gain = in_doubt ? noise_gain(keys[n], voxel) : 1;
-    mask[n * voxels + voxel] = p * gain > 1 - p ? foreground : 0;
+    mask[n * voxels + voxel] = foreground * (p * gain > 1 - p);
   }
 };
 
@@ -122,6 +123,7 @@ SimpleSkeleton simple_skeleton(const Tensor& probability, SimpleTest test, int i
   const int64_t samples = probability.size(0);
   const int64_t voxels = Extent::of(probability).voxels();
   if (noise_keys.defined()) expect_tensor("noise_keys", noise_keys, {samples}, DType::i64, device);
+  expect_probabilities("the probabilities to skeletonise", probability);
 
   // Foreground that stays is halved once an iteration, so the mask can start as those counts.
   const Tensor mask = Tensor::empty(probability.shape(), DType::u8, device);

@@ -1,6 +1,7 @@
 // A subfield is the voxels of one parity in z, y and x. No two of them are neighbours, so all can
 // be tested and deleted at once, in place. A thread owns 32 voxels of a row.
 
+#include <algorithm>
 #include <utility>
 
 #include "kernels/atomic.cuh"
@@ -125,19 +126,23 @@ struct Visit {
         halvings + voxels.layout.extent.offset(n * voxels.depth + z, y, kStrip * strip);
     for (Strip left = passed; left != 0; left &= left - 1) {
       const int voxel = lowest_bit(left);
-      const bool spent = (foreground >> voxel & 1) != 0 || counts[voxel] == kHalvedToNothing;
-      counts[voxel] = spent ? kHalvedToNothing : counts[voxel] + 1;
+      const Strip more = 1 + (foreground >> voxel & 1) * kHalvedToNothing;
+      counts[voxel] = std::min(counts[voxel] + more, Strip{kHalvedToNothing});
     }
   }
 
+  /// The two halves of `is_simple` run in turn. The first has no branch, and the second then takes
+  /// only what is left: a CPU mispredicts less, and fewer of a GPU's lanes idle.
   DTUNET_HD Strip passing(Strip candidates, const Surroundings& around) const {
     Strip passed = 0;
     for (Strip left = candidates & around.with_an_open_face(); left != 0; left &= left - 1) {
       const int voxel = lowest_bit(left);
-      const Neighbours neighbours = around.of(voxel);
-      const bool passes =
-          test == SimpleTest::euler ? euler_change(neighbours) == 0 : is_simple(neighbours);
-      passed |= Strip{passes} << voxel;
+      passed |= Strip{euler_change(around.of(voxel)) == 0} << voxel;
+    }
+    if (test == SimpleTest::euler) return passed;
+    for (Strip left = passed; left != 0; left &= left - 1) {
+      const int voxel = lowest_bit(left);
+      passed ^= Strip{!hold_together(around.of(voxel))} << voxel;
     }
     return passed;
   }

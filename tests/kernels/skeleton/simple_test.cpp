@@ -233,6 +233,7 @@ TEST_P(SimpleSkeletons, BadArgumentsAreNamed) {
   EXPECT_THAT(error(good.reshape({6, 4, 5}), 1), HasSubstr("[6, 4, 5]"));
   EXPECT_THAT(error(good.reshape({1, 3, 4, 5, 2}), 1), HasSubstr("[1, 3, 4, 5, 2]"));
   EXPECT_THAT(error(good, 1, keys({1, 2, 3}, device())), HasSubstr("noise_keys must be i64 [2]"));
+  EXPECT_THAT(error(Tensor::from<float>({0, 1.5}, {1, 1, 1, 2, 1}, device()), 1), HasSubstr("1.5"));
   EXPECT_THAT(test::error_of([&] { simple_skeleton_of_mask(good, SimpleTest::euler, 1); }),
               HasSubstr("must be u8"));
 }
