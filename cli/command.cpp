@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <map>
+
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {
@@ -42,15 +44,16 @@ void add_precision_option(CLI::App& command, std::string& precision) {
       ->check(CLI::IsMember({"auto", "fp32", "bf16"}));
 }
 
-void add_thinning_option(CLI::App& command, vessel::Thinning& method) {
+void add_thinning_option(CLI::App& command, vessel::Thinning& method,
+                         const std::vector<std::string>& offered) {
+  using enum vessel::Thinning;
+  static const std::map<std::string, vessel::Thinning> methods{
+      {"parallel", parallel}, {"lee", lee}, {"soft", soft}, {"euler", euler}, {"boolean", boolean}};
   command
       .add_option_function<std::string>(
-          "--method",
-          [&method](const std::string& name) {
-            method = name == "lee" ? vessel::Thinning::lee : vessel::Thinning::parallel;
-          },
+          "--method", [&method](const std::string& name) { method = methods.at(name); },
           "Thinning: parallel keeps topology; lee equals scikit-image")
-      ->check(CLI::IsMember({"parallel", "lee"}));
+      ->check(CLI::IsMember(offered));
 }
 
 void add_modality_option(CLI::App& command, std::string& modality, const std::string& description) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
@@ -30,7 +31,8 @@ CLI::App& add_command(CLI::App& app, Session& session, const std::string& name,
 CLI::Validator number_within(double least, double most);
 
 void add_precision_option(CLI::App& command, std::string& precision);
-void add_thinning_option(CLI::App& command, vessel::Thinning& method);
+void add_thinning_option(CLI::App& command, vessel::Thinning& method,
+                         const std::vector<std::string>& offered = {"parallel", "lee"});
 void add_modality_option(CLI::App& command, std::string& modality, const std::string& description);
 
 // One a file.

@@ -1,22 +1,44 @@
 #include <memory>
 
 #include "cli/volume_job.hpp"
+#include "kernels/skeleton/simple.hpp"
 
 namespace dtunet::cli {
+namespace {
+
+using vessel::Thinning;
+
+struct ThinOptions {
+  VolumeJob job;
+  Thinning method = Thinning::parallel;
+  std::optional<int> iterations;
+};
+
+void run_thin(const ThinOptions& options, Session& session) {
+  if (options.iterations &&
+      (options.method == Thinning::parallel || options.method == Thinning::lee)) {
+    throw CLI::ValidationError("--iterations", "needs --method soft, euler or boolean");
+  }
+  session.console.result(
+      options.job.run(session, io::read_mask, [&](const Tensor& mask, const io::Grid& grid) {
+        return vessel::skeleton(mask, grid, options.method, options.iterations);
+      }));
+}
+
+}  // namespace
 
 void add_thin(CLI::App& app, Session& session) {
   CLI::App& command = add_command(app, session, "thin", "Thin a mask to its skeleton",
                                   "dtunet thin lumen.nii.gz -o centerline.nii.gz");
-  const auto job = std::make_shared<VolumeJob>();
-  const auto method = std::make_shared<vessel::Thinning>(vessel::Thinning::parallel);
-  job->add_options(command, "MASK", "A volume whose non-zero voxels are foreground");
-  add_thinning_option(command, *method);
-  command.callback([job, method, &session] {
-    session.console.result(
-        job->run(session, io::read_mask, [&](const Tensor& mask, const io::Grid& grid) {
-          return vessel::skeleton(mask, grid, *method);
-        }));
-  });
+  const auto options = std::make_shared<ThinOptions>();
+  options->job.add_options(command, "MASK", "A volume whose non-zero voxels are foreground");
+  add_thinning_option(command, options->method, {"parallel", "lee", "soft", "euler", "boolean"});
+  command
+      .add_option("--iterations", options->iterations,
+                  "Of the differentiable skeletons: soft, euler and boolean. By default, enough "
+                  "for the widest vessel")
+      ->check(CLI::Range(1, kernels::kMostSimpleIterations).description(""));
+  command.callback([options, &session] { run_thin(*options, session); });
 }
 
 }  // namespace dtunet::cli

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <optional>
+
 #include "vessel/orientation.hpp"
 
 namespace dtunet::vessel {
 
-enum class Thinning { parallel, lee };
+/// The first two give centerlines. The others are the skeletons that losses differentiate.
+enum class Thinning { parallel, lee, soft, euler, boolean };
 
-/// The skeleton of a mask that is stored on `grid`, in the same order. The parallel one is computed
-/// in canonical order, so it does not depend on how the file is laid out. Lee's does, by
-/// definition.
-Tensor skeleton(const Tensor& mask, const io::Grid& grid, Thinning method);
+/// The skeleton of a mask that is stored on `grid`, in the same order. It does not depend on how
+/// the file is laid out, but for Lee's, which does by definition. The differentiable ones run
+/// `iterations` times, or else as often as the widest vessel needs.
+Tensor skeleton(const Tensor& mask, const io::Grid& grid, Thinning method,
+                std::optional<int> iterations = {});
 
 }  // namespace dtunet::vessel
