@@ -1,5 +1,7 @@
 #include "vessel/evaluation/vessels.hpp"
 
+#include <fmt/core.h>
+
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "vessel/skeleton.hpp"
@@ -28,6 +30,12 @@ bool is_only_a_line(const Vessels& vessels, Kind told) {
          kernels::count_foreground(vessels.mask) < 2 * std::ssize(vessels.centerline);
 }
 
+void warn_of_scan(const char* side, const Tensor& mask, std::vector<std::string>& warnings) {
+  if (2 * kernels::count_foreground(mask) <= mask.count()) return;
+  warnings.push_back(
+      fmt::format("the {} fills most of the volume; check that it is a mask and no scan", side));
+}
+
 Tensor cut(const Tensor& mask, const Tensor& region) {
   return region.defined() ? kernels::both(mask, region) : mask;
 }
@@ -47,6 +55,8 @@ Vessels cut(const Vessels& whole, const Tensor& region, const io::Grid& grid) {
 Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, const io::Grid& grid,
                          const Tensor& region) {
   Comparison both{grid, {}, as_told(cut(truth.voxels, region), truth.kind, grid), {}};
+  warn_of_scan("prediction", predicted.voxels, both.warnings);
+  warn_of_scan("truth", truth.voxels, both.warnings);
   if (is_only_a_line(both.truth, truth.kind)) {
     both.truth = as_centerline(both.truth.mask, grid);
     both.warnings.emplace_back(

@@ -1,0 +1,183 @@
+#include "kernels/topology/thinning.hpp"
+#include "tests/cli/program.hpp"
+#include "vessel/orientation.hpp"
+
+namespace dtunet::test {
+namespace {
+
+using nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Evaluate : public Program {
+ protected:
+  void put(const std::string& name, const Tensor& voxels) const {
+    save(name + ".nii.gz", voxels, tube.grid);
+  }
+
+  void write(const std::string& name, const std::string& text) const {
+    std::ofstream(folder / name) << text;
+  }
+
+  /// The mask in its first slices, with this value for the foreground.
+  static Tensor first_slices(const Tensor& mask, int64_t slices, uint8_t value = 1) {
+    Tensor part = Tensor::zeros(mask.shape(), DType::u8);
+    for (int64_t i = 0; i < slices * mask.size(1) * mask.size(2); ++i)
+      part.span<uint8_t>()[i] = mask.span<uint8_t>()[i] != 0 ? value : 0;
+    return part;
+  }
+
+  json result(const std::string& arguments) const {
+    const Outcome outcome = dtunet("evaluate --json " + arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.json();
+  }
+
+  Tensor half = first_slices(tube.lumen, 16);
+  Tensor nothing = first_slices(tube.lumen, 0);
+};
+
+TEST_F(Evaluate, GivesPerfectScoresWhateverValueTheForegroundHas) {
+  put("truth", tube.lumen);
+  put("the same", first_slices(tube.lumen, 32, 255));
+  const json scores = result("'the same.nii.gz' truth.nii.gz");
+  for (const char* key : {"dice", "cldice", "ov_1.0", "ov_1.5"}) EXPECT_EQ(scores.at(key), 1);
+  for (const char* key : {"ascd_mm", "betti0_error", "betti1_error", "euler_error"})
+    EXPECT_EQ(scores.at(key), 0);
+  EXPECT_THAT(dtunet("evaluate truth.nii.gz truth.nii.gz").out,
+              testing::ContainsRegex("dice +1\n"));
+  EXPECT_THAT(dtunet("evaluate scan.nii.gz truth.nii.gz").err, HasSubstr("a mask and no scan"));
+}
+
+TEST_F(Evaluate, TakesAPredictionInAnyAxisOrderButOnNoOtherGrid) {
+  put("truth/0", tube.lumen);
+  put("found/0", half);
+  int count = 1;
+  for (const kernels::AxisMap& map : kernels::AxisMap::all()) {
+    put(fmt::format("truth/{}", count), tube.lumen);
+    save(fmt::format("found/{}.nii", count++), kernels::permute(half, map),
+         vessel::permuted(tube.grid, map));
+  }
+  io::Grid grid = tube.grid;
+  grid.to_world.rows[0][0] *= 2.499999 / 2.5;
+  put("truth/rounded", tube.lumen);
+  save("found/rounded.nii", half, grid);
+  grid.to_world.rows[0][3] += 0.25;
+  put("truth/shifted", tube.lumen);
+  save("found/shifted.nii", half, grid);
+
+  const Outcome outcome = dtunet("evaluate found truth --json -q");
+  expect_error(outcome, 1, "found/shifted.nii: its grid");
+  const json all = outcome.json();
+  EXPECT_EQ(all["failed"][0]["name"], "shifted");
+  ASSERT_EQ(all["cases"].size(), 50);
+  for (json one : all["cases"]) {
+    one["name"] = "0";
+    EXPECT_EQ(one, all["cases"][0]);
+  }
+}
+
+TEST_F(Evaluate, PairsExtractsResultsWithLabelsAndNamesWhatIsLeft) {
+  for (const std::string name : {"a", "b_0000", "lone"}) put("labelsTr/" + name, tube.lumen);
+  for (const std::string name : {"a_0000", "b_0000_0000", "stray_0000"}) {
+    put("found/" + name, tube.image);
+    put("found/" + name + "_lumen", tube.lumen);
+    put("found/" + name + "_centerline", kernels::thin_lee(half));
+    write("found/" + name + "_summary.json", "{}");
+  }
+  const Outcome outcome = dtunet("evaluate found labelsTr --json");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("lone"), HasSubstr("stray")));
+  EXPECT_EQ(outcome.json()["dice"], 1);
+  EXPECT_EQ(outcome.json()["n"]["dice"], 2);
+  EXPECT_EQ(outcome.json()["unpaired"],
+            json({"labelsTr/lone.nii.gz", "found/stray_0000_lumen.nii.gz"}));
+
+  const json lines = result("found labelsTr --predicted-is centerline");
+  EXPECT_TRUE(lines.at("dice").is_null());
+  EXPECT_LT(lines["recall_1.0"], 0.8);
+  EXPECT_EQ(result("labelsTr found")["n"]["dice"], 2);
+}
+
+TEST_F(Evaluate, CountsAnEmptyPredictionAndKeepsNamesText) {
+  for (const std::string name : {"a", "=1+1", "<b>=1+1"}) put("truth/" + name, tube.lumen);
+  put("found/a", tube.lumen);
+  put("found/<b>=1+1", tube.lumen);
+  put("found/=1+1", nothing);
+  const json all = result("found truth --csv scores.csv --pictures seen --thresholds 0.75,2");
+  EXPECT_EQ(all["empty"], json::array({"=1+1"}));
+  for (const char* key : {"dice", "cldice", "ov_0.75", "recall_2.0"})
+    EXPECT_DOUBLE_EQ(all.at(key), 2.0 / 3);
+  EXPECT_DOUBLE_EQ(all["ascd_mm"], std::hypot(20, 18, 16) / 3);
+  EXPECT_THAT(text_of("scores.csv"),
+              AllOf(StartsWith("row,method,case,group,dice,cldice,betti0_error,"),
+                    HasSubstr("\nempty,\"found\",\"'=1+1\",\"all\",0,0,1,"),
+                    HasSubstr("\ncase,\"found\",\"<b>=1+1\",\"all\",1,1,0,"),
+                    HasSubstr("\nmean,\"found\",\"\",\"all\",0.6666667,")));
+  EXPECT_EQ(files_in("seen").size(), 3);
+  EXPECT_THAT(text_of("seen/a_evaluation.png"), StartsWith("\x89PNG"));
+  EXPECT_THAT(dtunet("evaluate found truth").out, HasSubstr("3 scored, 1 of them empty"));
+}
+
+TEST_F(Evaluate, TestsTwoMethodsInPairs) {
+  for (int i = 0; i < 5; ++i) {
+    put(fmt::format("truth/{}", i), tube.lumen);
+    put(fmt::format("worse/{}", i), first_slices(tube.lumen, 13 + i));
+  }
+  const json all = result("truth truth --against worse --by-radius");
+  EXPECT_NEAR(all["paired"]["difference"]["dice"], 1 - all["against"]["dice"].get<double>(), 1e-12);
+  EXPECT_EQ(all["paired"]["p_wilcoxon"]["dice"], 2.0 / 32);
+  EXPECT_EQ(all["paired"]["pairs"]["groups"]["radius above 1.0 mm"]["recall_1.0"], 5);
+}
+
+TEST_F(Evaluate, ScoresInsideTheRegionsOfTheCasesThatHaveOne) {
+  const Tensor everywhere = Tensor::from(std::vector<uint8_t>(half.count(), 1), half.shape());
+  for (const std::string name : {"a", "b"}) {
+    put("truth/" + name, half);
+    put("found/" + name, tube.lumen);
+  }
+  put("regions/a", first_slices(everywhere, 16));
+  const json cases = result("found truth --region regions")["cases"];
+  EXPECT_EQ(cases[0]["dice"], 1);
+  EXPECT_LT(cases[1]["dice"], 0.8);
+}
+
+TEST_F(Evaluate, JoinsTerritoriesByArteryAndByHemisphere) {
+  std::vector<float> labels(half.count(), 300);
+  std::fill_n(labels.begin(), labels.size() / 2, 1);
+  put("atlas/labels", Tensor::from(labels, half.shape()));
+  put("truth", tube.lumen);
+  put("found", half);
+  const std::string arguments = "found.nii.gz truth.nii.gz --territories atlas/labels.nii.gz";
+  write("atlas/territories.tsv", "index\tname\r\n1\tMCA left\r\n300\tMCA right\tnote\r\n\r\n");
+  const json all = result(arguments);
+  const json& groups = all["groups"];
+  EXPECT_EQ(groups.size(), 5);
+  EXPECT_EQ(groups["left"], groups["MCA left"]);
+  EXPECT_EQ(groups["MCA"]["recall_1.0"], all["recall_1.0"]);
+  EXPECT_EQ(groups["left"]["recall_1.5"], 1);
+  EXPECT_LT(groups["right"]["recall_1.5"], all["recall_1.5"]);
+
+  write("bad.tsv", "1\tMCA left\n2 MCA right\n");
+  expect_error(dtunet("evaluate " + arguments + " --territory-names bad.tsv"), 1,
+               "bad.tsv: line 2");
+}
+
+TEST_F(Evaluate, RefusesWhatItCannotScore) {
+  put("truth/a", tube.lumen);
+  put("other/b", tube.lumen);
+  put("empty", nothing);
+  expect_error(dtunet("evaluate other truth"), 1, "no case is named");
+  expect_error(dtunet("evaluate empty.nii.gz truth"), 1, "two files or two folders");
+  expect_error(dtunet("evaluate absent truth"), 1, "absent: cannot read");
+  expect_error(dtunet("evaluate truth/a.nii.gz empty.nii.gz"), 1, "the truth has no vessel");
+  expect_error(dtunet("evaluate truth truth --csv truth/a.nii.gz"), 1, "input");
+  expect_error(dtunet("evaluate truth truth --thresholds 1,nan"), 2, "nan");
+  EXPECT_THAT(files_in("truth"), ElementsAre("a.nii.gz"));
+  save("truth/a.nii", tube.lumen, tube.grid);
+  expect_error(dtunet("evaluate truth truth"), 1, "the same case");
+}
+
+}  // namespace
+}  // namespace dtunet::test
