@@ -43,7 +43,7 @@ def measure(mask: Path, method: str, given: argparse.Namespace, further: list[st
     with tempfile.TemporaryDirectory() as folder:
         skeleton = Path(folder) / "skeleton.nii.gz"
         seconds = min(
-            call(given.dtunet, "thin", mask, "-o", skeleton, *options)["compute_seconds"]
+            call(given.dtunet, "thin", mask, "-o", skeleton, *options)["skeleton_seconds"]
             for _ in range(given.repeats)
         )
         scores = call(given.dtunet, "evaluate", skeleton, mask, "--truth-is", "lumen")

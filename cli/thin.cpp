@@ -19,10 +19,14 @@ void run_thin(const ThinOptions& options, Session& session) {
       (options.method == Thinning::parallel || options.method == Thinning::lee)) {
     throw CLI::ValidationError("--iterations", "needs --method soft, euler or boolean");
   }
-  session.console.result(
+  vessel::TimedSkeleton skeleton;
+  Json outcome =
       options.job.run(session, io::read_mask, [&](const Tensor& mask, const io::Grid& grid) {
-        return vessel::skeleton(mask, grid, options.method, options.iterations);
-      }));
+        skeleton = vessel::timed_skeleton(mask, grid, options.method, options.iterations);
+        return skeleton.mask;
+      });
+  outcome["skeleton_seconds"] = skeleton.seconds;
+  session.console.result(outcome);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include "io/volume_names.hpp"
 #include "kernels/topology/components.hpp"
 #include "tensor/error.hpp"
-#include "vessel/stopwatch.hpp"
 
 namespace dtunet::cli {
 
@@ -24,18 +23,13 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
 
   const io::Volume volume = read(input);
   session.console.warn(volume.warnings);
-  const Tensor voxels = volume.voxels.to(device);
-  vessel::Stopwatch stopwatch;
-  const Tensor mask = about(input, [&] { return work(voxels, volume.grid); });
-  device.synchronize();
-  stopwatch.lap("work");
+  const Tensor mask = about(input, [&] { return work(volume.voxels.to(device), volume.grid); });
   outputs.add(output, io::encode_volume(output, mask, volume));
   outputs.commit();
 
-  const int64_t count = kernels::count_foreground(mask);
-  session.console.note(fmt::format("{}: {} voxels", output, count));
-  return {
-      {"output", output}, {"voxels", count}, {"compute_seconds", stopwatch.laps().back().second}};
+  const int64_t voxels = kernels::count_foreground(mask);
+  session.console.note(fmt::format("{}: {} voxels", output, voxels));
+  return {{"output", output}, {"voxels", voxels}};
 }
 
 }  // namespace dtunet::cli

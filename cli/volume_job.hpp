@@ -15,7 +15,7 @@ struct VolumeJob {
   void add_options(CLI::App& command, const std::string& input_name,
                    const std::string& input_description);
 
-  /// Returns what --json prints of the result, with the time that `work` alone took.
+  /// Returns what --json prints of the result.
   Json run(Session& session, io::Volume (*read)(const std::filesystem::path&),
            const std::function<Tensor(const Tensor& voxels, const io::Grid& grid)>& work) const;
 };

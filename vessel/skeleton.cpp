@@ -3,6 +3,7 @@
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/skeleton/soft.hpp"
 #include "kernels/topology/thinning.hpp"
+#include "vessel/stopwatch.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -25,17 +26,29 @@ Tensor by_subfields(const Tensor& mask, Thinning method, std::optional<int> iter
   return batch.reshape(mask.shape());
 }
 
+TimedSkeleton in_given_order(const Tensor& mask, Thinning method, std::optional<int> iterations) {
+  mask.device().synchronize();
+  Stopwatch stopwatch;
+  const Tensor thinned = method == Thinning::parallel ? kernels::thin(mask)
+                         : method == Thinning::lee    ? kernels::thin_lee(mask)
+                         : method == Thinning::soft   ? by_soft_skeleton(mask, iterations)
+                                                      : by_subfields(mask, method, iterations);
+  mask.device().synchronize();
+  stopwatch.lap("skeleton");
+  return {thinned, stopwatch.laps().back().second};
+}
+
 }  // namespace
 
-Tensor skeleton(const Tensor& mask, const io::Grid& grid, Thinning method,
-                std::optional<int> iterations) {
-  if (method == Thinning::lee) return kernels::thin_lee(mask);
-  if (method == Thinning::soft) return by_soft_skeleton(mask, iterations);  // it favours no axis
+TimedSkeleton timed_skeleton(const Tensor& mask, const io::Grid& grid, Thinning method,
+                             std::optional<int> iterations) {
+  // The soft skeleton favours no axis.
+  if (method == Thinning::lee || method == Thinning::soft)
+    return in_given_order(mask, method, iterations);
   const Orientation orientation(grid);
-  const Tensor canonical = orientation.to_canonical(mask);
-  return orientation.from_canonical(method == Thinning::parallel
-                                        ? kernels::thin(canonical)
-                                        : by_subfields(canonical, method, iterations));
+  const TimedSkeleton canonical =
+      in_given_order(orientation.to_canonical(mask), method, iterations);
+  return {orientation.from_canonical(canonical.mask), canonical.seconds};
 }
 
 }  // namespace dtunet::vessel

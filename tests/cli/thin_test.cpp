@@ -20,7 +20,7 @@ TEST_F(Thin, DifferentiableSkeletonsReachTheAxisUnlessCutShort) {
   for (const std::string method : {"soft", "euler", "boolean"}) {
     SCOPED_TRACE(method);
     const auto whole = thin("--method " + method);
-    EXPECT_GT(whole["compute_seconds"], 0);
+    EXPECT_GT(whole["skeleton_seconds"], 0);
     EXPECT_GT(whole["voxels"], 25);
     EXPECT_LT(tube.mean_mm_from_axis(line()), 0.5);
     EXPECT_EQ(thin("--iterations 30 --method " + method)["voxels"], whole["voxels"]);
