@@ -69,8 +69,9 @@ double signed_rank_test(std::span<const double> differences) {
   int64_t positive = 0;
   int64_t negative = 0;
   for (const double difference : sorted) {
-    const auto equals = std::ranges::equal_range(sorted, size(difference), {}, size);
-    ranks.push_back((equals.begin() - sorted.begin() + 1) + (equals.end() - sorted.begin()));
+    const auto first = std::ranges::lower_bound(sorted, size(difference), {}, size);
+    const auto end = std::ranges::upper_bound(sorted, size(difference), {}, size);
+    ranks.push_back((first - sorted.begin() + 1) + (end - sorted.begin()));
     (difference > 0 ? positive : negative) += ranks.back();
   }
   const auto tail = ranks.size() <= kMostForExactTest ? exact_tail : normal_tail;
