@@ -187,9 +187,18 @@ Tensor Convolution::output_of(const Packed& packed, const std::vector<Tensor>& i
                               Tensor* moments) const {
   problem_.expect_inputs(inputs);
   Tensor output = Tensor::empty(problem_.output_shape(), problem_.dtype, problem_.device);
-  run(packed, inputs, output);
-  if (moments != nullptr) *moments = moments_of(output);
+  if (moments == nullptr) {
+    run(packed, inputs, output);
+  } else {
+    *moments = run_and_measure(packed, inputs, output);
+  }
   return output;
+}
+
+Tensor Convolution::run_and_measure(const Packed& packed, const std::vector<Tensor>& inputs,
+                                    const Tensor& output) const {
+  run(packed, inputs, output);
+  return moments_of(output);
 }
 
 }  // namespace dtunet::kernels

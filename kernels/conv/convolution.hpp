@@ -56,7 +56,7 @@ struct ConvolutionProblem {
 
 enum class Engine {
   plain,        // the defining loop: any problem, on either device, slowly
-  one_channel,  // one input or one output channel, on either device
+  one_channel,  // one channel in each input, or one output, on either device
   onednn,       // any CPU
   avx512,       // our kernels for CPUs with AVX-512 BF16
   cudnn,        // any GPU
@@ -84,7 +84,7 @@ class Convolution {
   void load(const Tensor& weight, const Tensor& bias);
 
   /// The launches point into this object, so it must outlive a recording of them. `moments`,
-  /// unless null, is set to the output's `moments_of`, perhaps in other pieces and before rounding.
+  /// unless null, is set to the output's `moments_of`, perhaps in other pieces.
   Tensor operator()(const std::vector<Tensor>& inputs, Tensor* moments = nullptr) const;
 
   /// For weights that change: packs them for this one call and keeps nothing.
@@ -101,6 +101,10 @@ class Convolution {
   };
 
   explicit Convolution(ConvolutionProblem problem) : problem_(std::move(problem)) {}
+
+  /// Runs, and returns the output's moments. Unless an engine does better, it reads them back.
+  virtual Tensor run_and_measure(const Packed& packed, const std::vector<Tensor>& inputs,
+                                 const Tensor& output) const;
 
  private:
   virtual std::vector<Tensor> pack(const Filter& filter) const = 0;

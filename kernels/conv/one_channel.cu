@@ -2,10 +2,12 @@
 // multiply, and the libraries pad it to 8 or 16. Plain multiply-adds do better if each weight that
 // a thread loads serves several voxels.
 
+#include <limits>
+
+#include "kernels/conv/as_stored.cuh"
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/formulas.cuh"
+#include "kernels/reduce.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -15,11 +17,12 @@ constexpr int kRun = 8;  // voxels along the width in one call
 template <class T>
 struct Arguments {
   const T* input;
-  const float* weight;  // [tap, channel of the wide side]
+  const T* second_input;  // a first layer may have one
+  const float* weight;    // [tap, input, output]
   const float* bias;
   T* output;
   Extent extent;
-  int64_t channels;
+  int64_t channels;  // of the wide side
   float slope;
 };
 
@@ -44,27 +47,57 @@ DTUNET_HD void add_row(Vector<float, Channels> (&sums)[kRun], const float* weigh
 template <class T, int Channels>
 struct FirstLayer {
   using L = Lanes<T, Channels>;
+  using Terms = typename Reduction<L, 2>::Terms;
   Arguments<T> a;
 
-  DTUNET_HD void operator()(int64_t n, int64_t z, int64_t y, int64_t run, int64_t group) const {
+  /// Returns the moments of what it stores, which cost nothing if the caller drops them.
+  DTUNET_HD Terms operator()(int64_t n, int64_t z, int64_t y, int64_t run, int64_t group) const {
     const int64_t x = run * kRun;
     const int64_t channel = group * Channels;
     const auto bias = a.bias == nullptr ? typename L::Values{} : L::Wide::load(a.bias + channel);
     typename L::Values sums[kRun];
     DTUNET_UNROLL
     for (auto& sum : sums) sum = bias;
+    add_input(sums, a.input, a.weight + channel, n, z, y, x);
+    if (a.second_input != nullptr)
+      add_input(sums, a.second_input, a.weight + a.channels + channel, n, z, y, x);
+    T* to = a.output + a.extent.offset(n, z, y, x) * a.channels + channel;
+    Terms moments{};
+    DTUNET_UNROLL
+    for (int v = 0; v < kRun; ++v) {
+      const auto values = leaky_relu(sums[v], a.slope);
+      L::store(to + v * a.channels, values);
+      const auto stored = as_stored<L>(values);
+      moments[0] += stored;
+      moments[1] += stored * stored;
+    }
+    return moments;
+  }
+
+  DTUNET_HD void add_input(typename L::Values (&sums)[kRun], const T* input, const float* weight,
+                           int64_t n, int64_t z, int64_t y, int64_t x) const {
+    const int64_t tap_stride = a.second_input == nullptr ? a.channels : 2 * a.channels;
     for (int row = 0; row < 9; ++row) {
       if (!a.extent.contains(z + row / 3 - 1, y + row % 3 - 1, 0)) continue;
-      const T* line = a.input + a.extent.offset(n, z + row / 3 - 1, y + row % 3 - 1, x);
+      const T* line = input + a.extent.offset(n, z + row / 3 - 1, y + row % 3 - 1, x);
       const auto inner = Lanes<T, kRun>::load(line);
-      add_row(sums, a.weight + 3 * row * a.channels + channel, a.channels, [&](int v) -> float {
+      add_row(sums, weight + 3 * row * tap_stride, tap_stride, [&](int v) -> float {
         if (v >= 0 && v < kRun) return inner[v];
         return x + v >= 0 && x + v < a.extent.w ? line[v] : 0.0F;
       });
     }
-    T* to = a.output + a.extent.offset(n, z, y, x) * a.channels + channel;
-    DTUNET_UNROLL
-    for (int v = 0; v < kRun; ++v) L::store(to + v * a.channels, leaky_relu(sums[v], a.slope));
+  }
+};
+
+/// The same as a reduction over a sample's runs.
+template <class T, int Channels>
+struct MeasuredFirstLayer : Reduction<Lanes<T, Channels>, 2> {
+  FirstLayer<T, Channels> layer;
+  detail::Indices<3> runs;
+
+  DTUNET_HD auto operator()(int64_t n, int64_t run, int64_t channel) const {
+    const detail::Indices<3> at = detail::unflatten(static_cast<uint32_t>(run), runs);
+    return layer(n, at[0], at[1], at[2], channel / Channels);
   }
 };
 
@@ -109,26 +142,57 @@ class OneChannelConvolution final : public Convolution {
   void run(const Packed& packed, const std::vector<Tensor>& inputs,
            const Tensor& output) const override {
     const ConvolutionProblem& p = problem();
-    const KernelInfo info = p.kernel_info("one_channel", p.inputs[0]);
-    const auto run_with = [&]<class T, int Channels>(Lanes<T, Channels> /*lanes*/) {
+    const int64_t runs = p.extent.w / kRun;
+    with_arguments(
+        packed, inputs, output, 8,
+        [&]<class T, int Channels>(Lanes<T, Channels> /*lanes*/, const Arguments<T>& arguments) {
+          if (p.outputs == 1) {
+            for_each(info(), p.device, {p.batch, p.extent.d, p.extent.h, runs},
+                     LastLayer<T, Channels>{arguments});
+          } else {
+            for_each(info(), p.device,
+                     {p.batch, p.extent.d, p.extent.h, runs, p.outputs / Channels},
+                     FirstLayer<T, Channels>{arguments});
+          }
+        });
+  }
+
+  Tensor run_and_measure(const Packed& packed, const std::vector<Tensor>& inputs,
+                         const Tensor& output) const override {
+    const ConvolutionProblem& p = problem();
+    const Rows runs{p.batch, p.extent.voxels() / kRun, p.outputs};
+    if (p.outputs == 1 || runs.voxels > std::numeric_limits<uint32_t>::max())
+      return Convolution::run_and_measure(packed, inputs, output);
+    Tensor moments;
+    // Beside the moments, a GPU thread has no registers for the sums of eight channels.
+    with_arguments(
+        packed, inputs, output, p.device.is_cuda() ? 4 : 8,
+        [&]<class T, int Channels>(Lanes<T, Channels> /*lanes*/, const Arguments<T>& arguments) {
+          moments =
+              reduce_pieces(info(), p.device, runs,
+                            MeasuredFirstLayer<T, Channels>{
+                                {}, {arguments}, {p.extent.d, p.extent.h, p.extent.w / kRun}});
+        });
+    return moments;
+  }
+
+  KernelInfo info() const { return problem().kernel_info("one_channel", problem().all_inputs()); }
+
+  template <class Body>
+  void with_arguments(const Packed& packed, const std::vector<Tensor>& inputs, const Tensor& output,
+                      int most_lanes, Body body) const {
+    const ConvolutionProblem& p = problem();
+    const auto run_as = [&]<class T>(T /*element*/) {
       const Arguments<T> arguments{inputs[0].data<T>(),
+                                   inputs.size() == 2 ? inputs[1].data<T>() : nullptr,
                                    packed.filters[0].data<float>(),
                                    packed.bias.data<float>(),
                                    output.data<T>(),
                                    p.extent,
                                    p.inputs[0] * p.outputs,
                                    p.slope};
-      const int64_t runs = p.extent.w / kRun;
-      if (p.outputs == 1) {
-        for_each(info, p.device, {p.batch, p.extent.d, p.extent.h, runs},
-                 LastLayer<T, Channels>{arguments});
-      } else {
-        for_each(info, p.device, {p.batch, p.extent.d, p.extent.h, runs, p.outputs / Channels},
-                 FirstLayer<T, Channels>{arguments});
-      }
-    };
-    const auto run_as = [&]<class T>(T /*element*/) {
-      p.inputs[0] * p.outputs % 8 == 0 ? run_with(Lanes<T, 8>{}) : run_with(Lanes<T, 4>{});
+      most_lanes == 8 && arguments.channels % 8 == 0 ? body(Lanes<T, 8>{}, arguments)
+                                                     : body(Lanes<T, 4>{}, arguments);
     };
     p.dtype == DType::bf16 ? run_as(BFloat16{}) : run_as(float{});
   }
@@ -137,8 +201,9 @@ class OneChannelConvolution final : public Convolution {
 }  // namespace
 
 bool one_channel_supports(const ConvolutionProblem& problem) {
-  return problem.sampling == Sampling::same && problem.inputs.size() == 1 &&
-         std::min(problem.inputs[0], problem.outputs) == 1 &&
+  const bool first = problem.all_inputs() == std::ssize(problem.inputs);
+  const bool last = problem.inputs.size() == 1 && problem.outputs == 1;
+  return problem.sampling == Sampling::same && (first || last) &&
          problem.inputs[0] * problem.outputs % 4 == 0 && problem.extent.w % kRun == 0 &&
          problem.dtype != DType::f64;
 }

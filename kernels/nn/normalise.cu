@@ -4,6 +4,7 @@ namespace dtunet::kernels {
 namespace {
 
 constexpr double kMomentum = 0.1;
+constexpr int64_t kMostPieces = 128;
 
 template <class L>
 struct Moments : Reduction<L, 2> {
@@ -97,13 +98,24 @@ struct Project {
 template <class L>
 struct ChannelSum : Reduction<L, 1> {
   const typename L::Element* x;
-  int64_t channels;
+  Rows rows;
 
-  DTUNET_HD typename ChannelSum::Terms operator()(int64_t /*n*/, int64_t voxel,
-                                                  int64_t channel) const {
-    return {L::load(x + voxel * channels + channel)};
+  DTUNET_HD typename ChannelSum::Terms operator()(int64_t n, int64_t voxel, int64_t channel) const {
+    return {L::load(x + rows.offset(n, voxel) + channel)};
   }
 };
+
+/// A convolution may leave thousands of pieces, too many for one thread to add up.
+Tensor in_few_pieces(const Tensor& moments) {
+  if (moments.size(1) <= kMostPieces) return moments;
+  const Rows rows{moments.size(0), moments.size(1), 2 * moments.size(3)};
+  Tensor folded;
+  with_lanes(moments.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
+    folded = reduce_pieces({"norm/fold", moments.bytes()}, moments.device(), rows,
+                           ChannelSum<L>{{}, moments.data<typename L::Element>(), rows});
+  });
+  return folded.reshape({rows.samples, folded.size(1), 2, moments.size(3)});
+}
 
 }  // namespace
 
@@ -117,7 +129,7 @@ Tensor instance_statistics(const Tensor& x, const Tensor& moments, const Tensor&
                 {rows.samples, moments.size(1), 2, rows.channels}, wide, x.device());
   expect_tensor("instance norm's gain", gain, {rows.channels}, wide, x.device());
   expect_tensor("instance norm's shift", shift, {rows.channels}, wide, x.device());
-  return find_statistics(moments, rows.voxels, {gain, shift, {}, {}});
+  return find_statistics(in_few_pieces(moments), rows.voxels, {gain, shift, {}, {}});
 }
 
 Tensor batch_statistics(const Tensor& x, const BatchNormState& norm, const Peers& peers) {
@@ -164,7 +176,7 @@ Tensor sum_by_channel(const Tensor& x) {
   Tensor sums;
   with_lanes(x.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
     sums = reduce({"sum_by_channel", x.bytes()}, x.device(), rows,
-                  ChannelSum<L>{{}, x.data<typename L::Element>(), rows.channels});
+                  ChannelSum<L>{{}, x.data<typename L::Element>(), rows});
   });
   return sums.reshape({rows.channels});
 }

@@ -303,6 +303,22 @@ TEST_P(OpsOnDevice, LossesAreFiniteOnAnEmptyLabelOrRegion) {
   }
 }
 
+// Enough planes for a convolution to leave its moments in hundreds of pieces.
+TEST_P(OpsOnDevice, InstanceNormTakesAConvolutionsMoments) {
+  const Measured y =
+      convolve_and_measure({test::noise({2, 150, 4, 8, 8}, DType::bf16, device())},
+                           test::noise({8, 8, 3, 3, 3}, DType::f32, device()), {}, Sampling::same);
+  const InstanceNorm norm{test::noise({8}, DType::f32, device()),
+                          test::noise({8}, DType::f32, device())};
+  const auto wide = [](const Variable& x) {
+    return kernels::convert(x.value().to(Device::cpu()), DType::f64);
+  };
+  EXPECT_LT(relative_error(
+                normalise_instances(y, norm, 0.25F).value(),
+                plain_instance_norm({wide(y.values), wide(norm.gain), wide(norm.shift)}).value()),
+            test::rounding_of(DType::bf16));
+}
+
 TEST_P(OpsOnDevice, NormsKeepACheckerboardOf512InHalfPrecision) {
   std::vector<float> board(64);
   for (int i = 0; i < 64; ++i) board[i] = (i + i / 4 + i / 16) % 2 == 0 ? 512 : -512;

@@ -84,25 +84,44 @@ class Avx512Convolution final : public Convolution {
 
   void run(const Packed& packed, const std::vector<Tensor>& inputs,
            const Tensor& output) const override {
+    march(work_of(packed, inputs, output));
+  }
+
+  Tensor run_and_measure(const Packed& packed, const std::vector<Tensor>& inputs,
+                         const Tensor& output) const override {
+    Work work = work_of(packed, inputs, output);
+    Tensor moments = Tensor::empty(
+        {problem().batch, Strip::strips_in(work) * work.extent.d, 2, work.outputs}, DType::f32);
+    work.moments = moments.data<float>();
+    march(work);
+    return moments;
+  }
+
+  Work work_of(const Packed& packed, const std::vector<Tensor>& inputs,
+               const Tensor& output) const {
+    const ConvolutionProblem& p = problem();
+    return {{{{inputs.front().data<BFloat16>(), p.inputs[0]},
+              {inputs.back().data<BFloat16>(), p.all_inputs() - p.inputs[0]}}},
+            packed.filters[0].template data<BFloat16>(),
+            packed.bias.template data<float>(),
+            output.data<BFloat16>(),
+            nullptr,
+            p.extent,
+            p.output_extent(),
+            p.outputs,
+            blocks_,
+            std::min(kPanelsInStrip, ceil_div<int64_t>(Strip::tiles_in(p.extent), kRows)),
+            p.slope};
+  }
+
+  void march(const Work& work) const {
     const ConvolutionProblem& p = problem();
     const int threads = cpu_threads();
-    const int64_t all_panels = ceil_div<int64_t>(Strip::tiles_in(p.extent), kRows);
-    const Work work{{{{inputs.front().data<BFloat16>(), p.inputs[0]},
-                      {inputs.back().data<BFloat16>(), p.all_inputs() - p.inputs[0]}}},
-                    packed.filters[0].template data<BFloat16>(),
-                    packed.bias.template data<float>(),
-                    output.data<BFloat16>(),
-                    p.extent,
-                    p.output_extent(),
-                    p.outputs,
-                    blocks_,
-                    std::min(kPanelsInStrip, all_panels),
-                    p.slope};
     const Tensor scratch = Tensor::empty({threads, Strip::scratch_bytes(work)}, DType::u8);
 
     // The strips' planes, laid end to end, are cut into equal shares. A cut within a strip makes
     // two threads spread the planes around it, so there are only as many as balance needs.
-    const int64_t strips = ceil_div(all_panels, work.panels);
+    const int64_t strips = Strip::strips_in(work);
     const int64_t steps = p.batch * strips * p.extent.d;
     const int64_t shares = threads * std::clamp<int64_t>(2 * p.batch * strips / threads, 1, 8);
     launch(p.kernel_info("avx512", p.all_inputs()), p.device,

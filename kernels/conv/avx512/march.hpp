@@ -21,6 +21,7 @@ struct Work {
   const BFloat16* weights;      // [slice of outputs][matrix][as in Term]
   const float* bias;
   BFloat16* output;
+  float* moments;  // null, or a piece for each plane of each strip
   Extent extent;
   Extent output_extent;
   int64_t outputs;
@@ -34,6 +35,10 @@ struct Work {
 // speed.
 constexpr int64_t kMoat = 256 << 10;
 
+/// A strip's next plane is too far off for the processor to foresee, so each voxel asks for the one
+/// behind it. An address outside the tensor does no harm.
+inline void prefetch(const BFloat16* address) { _mm_prefetch(address, _MM_HINT_T1); }
+
 /// Reads one block of channels from a few rows. What lies outside the volume is zero.
 template <int Rows>
 struct ColumnReader {
@@ -41,9 +46,10 @@ struct ColumnReader {
   __mmask16 lanes[Rows];
   int64_t channels;
   int64_t width;
+  int64_t plane;
 
   ColumnReader(Input input, Extent extent, int64_t n, int64_t z, int64_t y, int64_t channel)
-      : channels(input.channels), width(extent.w) {
+      : channels(input.channels), width(extent.w), plane(extent.h * extent.w) {
     for (int i = 0; i < Rows; ++i) {
       const bool inside = extent.contains(z, y + i, 0);
       rows[i] = input.values + (inside ? extent.offset(n, z, y + i, 0) * channels : 0) + channel;
@@ -55,6 +61,7 @@ struct ColumnReader {
     const bool inside = x >= 0 && x < width;
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
+      prefetch(rows[i] + (plane + x) * channels);
       column[i] = inside ? widen(_mm256_maskz_loadu_epi16(lanes[i], rows[i] + x * channels))
                          : _mm512_setzero_ps();
     }
@@ -69,6 +76,10 @@ class March {
 
   static int64_t tiles_in(Extent extent) {
     return ceil_div<int64_t>(extent.h, Scheme::kStep) * ceil_div<int64_t>(extent.w, Scheme::kStep);
+  }
+
+  static int64_t strips_in(const Work& work) {
+    return ceil_div(tiles_in(work.extent), work.panels * kRows);
   }
 
   static int64_t scratch_bytes(const Work& work) {
@@ -96,8 +107,9 @@ class March {
         multiply_all(z, slice);
         for (Stretch tiles = stretch_from(0); tiles.begin < tiles_;
              tiles = stretch_from(tiles.end)) {
-          for (int vector = 0; vector < Vectors; ++vector)
-            store(z, tiles, slice * kSlice + vector * kLanes);
+          for (int64_t channel = slice * kSlice; channel < (slice + 1) * kSlice; channel += kLanes)
+            work_.moments == nullptr ? store<false>(z, tiles, channel)
+                                     : store<true>(z, tiles, channel);
         }
       }
     }
@@ -203,6 +215,7 @@ class March {
   }
 
   /// Every tile gives 2 x 2 voxels in each of its output planes.
+  template <bool Measured>
   DTUNET_AVX512 void store(int64_t z, Stretch tiles, int64_t channel) const {
     const Extent extent = work_.output_extent;
     const int64_t outputs = work_.outputs;
@@ -219,6 +232,7 @@ class March {
                        channel;
     const float* sums =
         reinterpret_cast<const float*>(results_) + tiles.begin * 2 * kLanes + channel % kSlice;
+    __m512 moments[2] = {};
     for (int64_t tile = tiles.begin; tile < tiles.end;
          ++tile, x += 2, corner += 2 * outputs, sums += 2 * kLanes) {
       __m512 values[Scheme::kResults];
@@ -230,9 +244,20 @@ class March {
         if ((i / 2 % 2 == 1 && !second_row) || (i % 2 == 1 && x + 1 == extent.w)) continue;
         const __m512 sum = values[i] + bias;
         const __mmask16 negative = _mm512_cmplt_ps_mask(sum, _mm512_setzero_ps());
-        _mm256_mask_storeu_epi16(corner + extent.offset(i / 4, i / 2 % 2, i % 2) * outputs, lanes,
-                                 narrow(_mm512_mask_mul_ps(sum, negative, sum, slope)));
+        const __m256i value = narrow(_mm512_mask_mul_ps(sum, negative, sum, slope));
+        BFloat16* to = corner + extent.offset(i / 4, i / 2 % 2, i % 2) * outputs;
+        _mm256_mask_storeu_epi16(to, lanes, value);
+        if (i % 2 == 0) prefetch(to + extent.offset(Scheme::kOutputPlanes, 0, 0) * outputs);
+        moments[0] += widen(value);
+        moments[1] += widen(value) * widen(value);
       }
+    }
+    if constexpr (Measured) {
+      const int64_t strip = n_ * strips_in(work_) + first_tile_ / (work_.panels * kRows);
+      float* piece = work_.moments + (strip * work_.extent.d + z) * 2 * outputs + channel;
+      const __mmask16 begun = tiles.begin == 0 ? 0 : lanes;
+      for (int k = 0; k < 2; ++k, piece += outputs)
+        _mm512_mask_storeu_ps(piece, lanes, moments[k] + _mm512_maskz_loadu_ps(begun, piece));
     }
   }
 

@@ -2,15 +2,16 @@
 
 // The weight gradient of a narrow convolution on Hopper's tensor cores. docs/hopper.md explains it.
 //
-// wgmma's K runs over 16 voxels along the width. M is two (depth, height) taps of 32 inputs and N
-// the three width taps of 32 outputs. Both are strides in a descriptor, so nothing is copied.
+// wgmma's K runs over 16 voxels along the width. M is two (depth, height) taps of 32 inputs, or
+// four of 16, and N the three width taps of as many outputs. Both are strides in a descriptor, so
+// nothing is copied.
 
 #include "kernels/conv/hopper/gradient_plan.hpp"
 #include "kernels/conv/hopper/march.cuh"
 
 namespace dtunet::kernels::hopper {
 
-template <class Machine>
+template <class Machine, int Channels, int Stride>
 class Correlate {
  public:
   DTUNET_DEVICE Correlate(Machine& machine, const GradientPlan& plan, float* shares)
@@ -20,17 +21,17 @@ class Correlate {
         stages_(machine.shared_address()),
         group_(machine.warpgroup()),
         lane_(machine.thread() % 32),
-        first_input_(machine.slice() % plan.chunks * kBrickChannels),
-        first_output_(machine.slice() / plan.chunks * kBrickChannels) {}
+        first_input_(machine.slice() % plan.chunks * Channels),
+        first_output_(machine.slice() / plan.chunks * Channels) {}
 
   DTUNET_DEVICE void operator()() {
     const int thread = machine_.thread();
-    if (thread < kBrickStages) {
+    if (thread < kRing) {
       machine_.barrier_init(full(thread), 1);
-      machine_.barrier_init(empty(thread), 4 * kTapGroups);
+      machine_.barrier_init(empty(thread), 4 * brick().groups());
     }
     machine_.publish_shared();
-    if (group_ < kTapGroups) {
+    if (group_ < brick().groups()) {
       consume();
     } else if (lane_ == 0) {
       produce();
@@ -38,47 +39,53 @@ class Correlate {
   }
 
  private:
-  static constexpr int kVoxel = 2 * kBrickChannels;  // bytes
-  static constexpr int kSums = 3 * kBrickChannels / 2;
+  DTUNET_DEVICE static constexpr Brick brick() { return {Channels, Stride}; }
+  static_assert(Brick{Channels, Stride}.shared_bytes() <= kMostSharedBytes);
+
+  static constexpr int kRing = Brick{Channels, Stride}.stages();
+  static constexpr int kVoxel = 2 * Channels;  // bytes
+  static constexpr int kSums = 3 * Channels / 2;
 
   // A block's bricks are numbered in steps, which go round the stages.
   DTUNET_DEVICE uint32_t input_at(int step) const {
-    return stages_ + step % kBrickStages * kBrickBytes;
+    return stages_ + step % kRing * brick().bytes();
   }
   DTUNET_DEVICE uint32_t gradient_at(int step) const {
-    return input_at(step) + input_box().bytes();
+    return input_at(step) + brick().input_box().bytes();
   }
   DTUNET_DEVICE uint32_t full(int step) const {
-    return stages_ + kBrickStages * kBrickBytes + step % kBrickStages * 8;
+    return stages_ + kRing * brick().bytes() + step % kRing * 8;
   }
-  DTUNET_DEVICE uint32_t empty(int step) const { return full(step) + kBrickStages * 8; }
-  DTUNET_DEVICE static int parity(int step) { return step / kBrickStages % 2; }
+  DTUNET_DEVICE uint32_t empty(int step) const { return full(step) + kRing * 8; }
+  DTUNET_DEVICE static int parity(int step) { return step / kRing % 2; }
   DTUNET_DEVICE int steps() const {
     return ceil_div(plan_.bricks - machine_.block(), machine_.blocks());
   }
 
   DTUNET_DEVICE void produce() {
     for (int step = 0; step < steps(); ++step) {
-      const int brick = machine_.block() + step * machine_.blocks();
-      const int x = brick % plan_.across * kBrickWidth;
-      const int y = brick / plan_.across % plan_.down * kBrickHeight;
-      const int z = brick / plan_.across / plan_.down % plan_.deep * kBrickDepth;
-      const int n = brick / plan_.across / plan_.down / plan_.deep;
+      const int index = machine_.block() + step * machine_.blocks();
+      const int x = index % plan_.across * Brick::kWidth;
+      const int y = index / plan_.across % plan_.down * Brick::kHeight;
+      const int z = index / plan_.across / plan_.down % plan_.deep * brick().depth();
+      const int n = index / plan_.across / plan_.down / plan_.deep;
       machine_.barrier_wait(empty(step), parity(step) ^ 1);
-      machine_.barrier_expect(full(step), kBrickBytes);
-      machine_.load_tile(input_at(step), full(step), false, first_input_, x, y - 1, z - 1, n);
+      machine_.barrier_expect(full(step), brick().bytes());
+      machine_.load_tile(input_at(step), full(step), false, first_input_, x, Stride * y - 1,
+                         Stride * z - 1, n);
       machine_.load_tile(gradient_at(step), full(step), true, first_output_, x - 1, y, z, n);
     }
   }
 
   /// Bytes from the input's corner to a row along the width.
   DTUNET_DEVICE static constexpr int input_row(int z, int y) {
-    return (z * input_box().height + y) * kBrickWidth * kVoxel;
+    return (z * brick().input_box().height + y) * Brick::kWidth * kVoxel;
   }
 
-  /// The last warpgroup has the ninth (depth, height) tap twice, and stores it once.
+  /// M has room for taps that do not exist, which are not stored: a tenth with 32 channels, and a
+  /// fourth along the height with 16.
   DTUNET_DEVICE void consume() {
-    const int tap = 2 * group_;
+    const int tap = brick().taps_in_group() * group_;
     const int next_tap = std::min(tap + 1, 8);
     const int first = input_row(tap / 3, tap % 3);
     const int second = input_row(next_tap / 3, next_tap % 3);
@@ -90,9 +97,10 @@ class Correlate {
       machine_.barrier_wait(full(step), parity(step));
       machine_.mma_begin();
       DTUNET_UNROLL
-      for (int row = 0; row < kBrickDepth * kBrickHeight; ++row) {
-        machine_.mma_transposed(sums, a + input_row(row / kBrickHeight, row % kBrickHeight) / 16,
-                                b + row * gradient_box().width * kVoxel / 16);
+      for (int row = 0; row < brick().depth() * Brick::kHeight; ++row) {
+        machine_.mma_transposed(
+            sums, a + Stride * input_row(row / Brick::kHeight, row % Brick::kHeight) / 16,
+            b + row * brick().gradient_box().width * kVoxel / 16);
       }
       machine_.mma_finish(sums);
       if (lane_ == 0) machine_.barrier_arrive(empty(step));
@@ -102,16 +110,20 @@ class Correlate {
 
   /// Eight lanes hold neighbouring inputs, so every store fills whole sectors.
   DTUNET_DEVICE void store(const float (&sums)[kSums]) const {
-    const int warp = machine_.thread() / 32 % 4;
-    const int tap = 2 * group_ + warp / 2;
-    if (tap == 9) return;
+    const int row = machine_.thread() / 32 % 4 * 16;
+    const int tap = brick().taps_in_group() * group_ + row / Channels;
+    if (tap == 9 || row / Channels == brick().taps_in_group()) return;
     float* share = shares_ + int64_t{machine_.block()} * plan_.outputs * kTaps * plan_.inputs;
     DTUNET_UNROLL
     for (int i = 0; i < kSums; ++i) {
-      const int input = first_input_ + warp % 2 * 16 + i / 2 % 2 * 8 + lane_ / 4;
-      const int output = first_output_ + i / 4 % 4 * 8 + lane_ % 4 * 2 + i % 2;
-      const int kw = 2 - i / 16;  // moving the gradient forward moves the tap back
-      if (input < plan_.inputs && output < plan_.outputs)
+      const int channel = first_input_ + row % Channels + i / 2 % 2 * 8 + lane_ / 4;
+      const bool odd = Stride == 2 && channel >= plan_.inputs;
+      const int input = odd ? channel - plan_.inputs : channel;
+      const int output = first_output_ + i / 4 * 8 % Channels + lane_ % 4 * 2 + i % 2;
+      const int shift = 2 - i / 4 * 8 / Channels;  // moving the gradient forward moves the tap back
+      // When halving, output i meets voxels 2i - 1 to 2i + 1: three of the six in these pairs.
+      const int kw = Stride == 1 ? shift : 2 * shift + int{odd} - 1;
+      if (input < plan_.inputs && output < plan_.outputs && kw >= 0 && kw < 3)
         share[(output * kTaps + 3 * tap + kw) * plan_.inputs + input] = sums[i];
     }
   }

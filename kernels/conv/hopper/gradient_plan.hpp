@@ -5,31 +5,45 @@
 // How a weight gradient is cut up for the kernel of correlate.cuh. Nothing here needs a GPU.
 namespace dtunet::kernels::hopper {
 
-// A brick is the voxels and channels that one stage holds.
-constexpr int kBrickChannels = 32;
-constexpr int kBrickWidth = 16;
-constexpr int kBrickHeight = 8;
-constexpr int kBrickDepth = 4;
+/// The output voxels and the channels that one stage holds, and the sizes that follow from them.
+struct Brick {
+  static constexpr int kWidth = 16;
+  static constexpr int kHeight = 8;
 
-/// The input is padded for the depth and height taps, and the output's gradient for the width taps.
-constexpr TileBox input_box() {
-  return {kBrickChannels, kBrickWidth, kBrickHeight + 2, kBrickDepth + 2};
+  int channels;  // of the input and of the output: 16 or 32
+  int stride;
+
+  constexpr bool operator==(const Brick&) const = default;
+  constexpr int depth() const { return 4 / stride; }
+
+  /// The input is padded for the depth and height taps, and the output's gradient for the width's.
+  constexpr TileBox input_box() const {
+    return {channels, kWidth, stride * (kHeight - 1) + 3, stride * (depth() - 1) + 3};
+  }
+  constexpr TileBox gradient_box() const { return {channels, kWidth + 2, kHeight, depth()}; }
+
+  constexpr int bytes() const { return input_box().bytes() + gradient_box().bytes(); }
+  constexpr int stages() const { return 64 / channels; }
+  constexpr int shared_bytes() const { return stages() * (bytes() + 2 * 8); }
+
+  /// The nine (depth, height) taps are shared out among warpgroups.
+  constexpr int taps_in_group() const { return channels == 16 ? 3 : 2; }
+  constexpr int groups() const { return (8 + taps_in_group()) / taps_in_group(); }
+  constexpr int threads() const { return groups() * 128 + 32; }
+};
+
+/// Calls `body.operator()<Channels, Stride>()` with run-time values turned into constants.
+template <class Body>
+void with_constants(Brick brick, Body body) {
+  if (brick == Brick{16, 1}) body.template operator()<16, 1>();
+  if (brick == Brick{32, 1}) body.template operator()<32, 1>();
+  if (brick == Brick{32, 2}) body.template operator()<32, 2>();
 }
-constexpr TileBox gradient_box() {
-  return {kBrickChannels, kBrickWidth + 2, kBrickHeight, kBrickDepth};
-}
 
-constexpr int kBrickBytes = input_box().bytes() + gradient_box().bytes();
-constexpr int kBrickStages = 2;
-constexpr int kGradientSharedBytes = kBrickStages * (kBrickBytes + 2 * 8);
-constexpr int kTapGroups = 5;  // warpgroups, with two of the nine (depth, height) taps each
-constexpr int kGradientThreads = kTapGroups * 128 + 32;
-static_assert(kGradientSharedBytes <= kMostSharedBytes);
-
-/// A slice of the grid is 32 inputs by 32 outputs. Each of its blocks sums every `blocks`-th brick
-/// into a share of its own.
+/// A slice of the grid is a brick's inputs by its outputs. Each of its blocks sums every
+/// `blocks`-th brick into a share of its own.
 struct GradientPlan {
-  /// For a problem of one input: `same`, in bf16, with channels in multiples of 8.
+  /// For a `same` or `halving` problem of one input.
   static bool fits(const ConvolutionProblem& problem);
 
   GradientPlan(const ConvolutionProblem& problem, int multiprocessors);
@@ -38,9 +52,10 @@ struct GradientPlan {
   Shape shares_shape() const { return {blocks, outputs, kTaps, inputs}; }
 
   int inputs, outputs;
+  Brick brick;
   int across, down, deep;  // bricks along the width, height and depth
   int bricks;
-  int chunks;  // of inputs
+  int chunks;  // of the channels of `tiled_shape`
   int slices;
   int blocks;
 };

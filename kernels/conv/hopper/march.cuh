@@ -9,7 +9,8 @@
 //
 // `Machine` supplies the instructions: cuda/ptx.cuh on the GPU, a simulator in the tests.
 
-#include "kernels/conv/hopper/plan.hpp"
+#include "kernels/conv/as_stored.cuh"
+#include "kernels/conv/hopper/moments.cuh"
 #include "kernels/for_each.cuh"
 #include "kernels/formulas.cuh"
 
@@ -25,7 +26,8 @@ DTUNET_HD uint64_t matrix_descriptor(uint32_t address, uint32_t leading, uint32_
   return address >> 4 | uint64_t{leading >> 4} << 16 | uint64_t{stride >> 4} << 32 | mode << 62;
 }
 
-template <class Machine, int Chunk, int Slice, Sampling Mode>
+/// If `Measured`, it sums the output's moments and has no bias or activation.
+template <class Machine, int Chunk, int Slice, Sampling Mode, bool Measured>
 class March {
  public:
   DTUNET_DEVICE March(Machine& machine, const Pass& pass)
@@ -48,18 +50,22 @@ class March {
 
  private:
   static constexpr bool kDoubling = Mode == Sampling::doubling;
+  // A halving convolution strides in the plane. Along the depth it stores every other plane, since
+  // it waits for memory and not for the products.
+  static constexpr int kStride = Mode == Sampling::halving ? 2 : 1;
   // A doubling convolution writes the four parities of (height, width) one after the other.
   static constexpr int kPhases = kDoubling ? 4 : 1;
   static constexpr int kPerPlane = Slice / 2;  // a thread's sums: two voxels of Slice / 4 channels
   using Channels = Lanes<BFloat16, Slice / 4>;
   using Sums = float[3 * kPerPlane];
 
-  DTUNET_DEVICE static constexpr Tiling tiling() { return {Chunk, Slice}; }
+  DTUNET_DEVICE static constexpr Tiling tiling() { return {Chunk, Slice, kStride}; }
 
   /// A run of planes, `begin` to before `end`, of the column whose corner is (y, x).
   struct Item {
     int n, begin, end, y, x;
     DTUNET_DEVICE int first_plane() const { return kDoubling || begin == 0 ? begin : begin - 1; }
+    DTUNET_DEVICE int last_plane() const { return kStride == 2 && end % 2 == 0 ? end - 1 : end; }
   };
 
   DTUNET_DEVICE int item_count() const {
@@ -78,19 +84,21 @@ class March {
 
   // The stages form a ring. The producer waits for `empty` and the consumers for `full`.
   DTUNET_DEVICE uint32_t full(int stage) const { return barriers_ + 8 * stage; }
-  DTUNET_DEVICE uint32_t empty(int stage) const { return barriers_ + 8 * (kStages + stage); }
+  DTUNET_DEVICE uint32_t empty(int stage) const {
+    return barriers_ + 8 * (tiling().stages() + stage);
+  }
   DTUNET_DEVICE uint32_t tile() const { return tiles_ + stage_ * tiling().stage_bytes(); }
   DTUNET_DEVICE void next_stage() {
-    if (++stage_ < kStages) return;
+    if (++stage_ < tiling().stages()) return;
     stage_ = 0;
     parity_ ^= 1;
   }
 
   DTUNET_DEVICE void set_up() {
     const int thread = machine_.thread();
-    if (thread < kStages) {
+    if (thread < tiling().stages()) {
       machine_.barrier_init(full(thread), 1);
-      machine_.barrier_init(empty(thread), 4 * kConsumers);
+      machine_.barrier_init(empty(thread), kConsumerWarps);
     }
     const int bytes = tiling().weight_bytes_per_chunk();
     const BFloat16* weights =
@@ -106,17 +114,23 @@ class March {
     for (int index = machine_.block(); index < item_count(); index += machine_.blocks()) {
       const Item item = item_at(index);
       for (int phase = 0; phase < kPhases; ++phase) {
-        for (int z = item.first_plane(); z <= item.end && z < pass_.depth; ++z) {
-          for (int c = pass_.first_chunk; c < pass_.first_chunk + pass_.chunks; ++c, next_stage()) {
-            const bool second = c >= pass_.chunks_of_first_input;
-            machine_.barrier_wait(empty(stage_), parity_ ^ 1);
-            machine_.barrier_expect(full(stage_), tiling().tile_bytes());
-            machine_.load_tile(tile(), full(stage_), second,
-                               (second ? c - pass_.chunks_of_first_input : c) * Chunk, item.x - 1,
-                               item.y - 1, z, item.n);
-          }
+        for (int z = item.first_plane(); z <= item.last_plane() && z < pass_.depth; ++z) {
+          for (int c = pass_.first_chunk; c < pass_.first_chunk + pass_.chunks; ++c, next_stage())
+            load_stage(item, z, c);
         }
       }
+    }
+  }
+
+  DTUNET_DEVICE void load_stage(const Item& item, int z, int chunk) {
+    const bool second = chunk >= pass_.chunks_of_first_input;
+    const int channel = (second ? chunk - pass_.chunks_of_first_input : chunk) * Chunk;
+    machine_.barrier_wait(empty(stage_), parity_ ^ 1);
+    machine_.barrier_expect(full(stage_), kStride * tiling().box().bytes());
+    DTUNET_UNROLL
+    for (int odd = 0; odd < kStride; ++odd) {
+      machine_.load_tile(tile() + odd * tiling().tile_bytes(), full(stage_), second,
+                         channel + odd * pass_.inputs, item.x - 1, kStride * item.y - 1, z, item.n);
     }
   }
 
@@ -128,6 +142,7 @@ class March {
     }
     for (int index = machine_.block(); index < item_count(); index += machine_.blocks()) {
       const Item item = item_at(index);
+      if constexpr (Measured) moments_.move_to(item.n, machine_, pass_, first_channel());
       march<0, 0>(item);
       if constexpr (kDoubling) {
         march<0, 1>(item);
@@ -135,6 +150,7 @@ class March {
         march<1, 1>(item);
       }
     }
+    if constexpr (Measured) moments_.move_to(pass_.batch, machine_, pass_, first_channel());
   }
 
   /// After input plane z the sums' thirds belong to output planes z - 1, z and z + 1, and the first
@@ -143,9 +159,10 @@ class March {
   DTUNET_DEVICE void march(const Item& item) {
     constexpr int kDone = (kDoubling ? 2 : 1) * kPerPlane;
     Sums sums = {};
-    for (int z = item.first_plane(); z <= item.end; ++z) {
+    for (int z = item.first_plane(); z <= item.last_plane(); ++z) {
       if (z < pass_.depth) multiply_plane<OddY, OddX>(sums);
-      if (z > item.begin) store<0>(sums, item, kDoubling ? 2 * z - 1 : z - 1, OddY, OddX);
+      if (z > item.begin && (z - 1) % kStride == 0)
+        store<0>(sums, item, kDoubling ? 2 * z - 1 : (z - 1) / kStride, OddY, OddX);
       if (kDoubling && z < item.end) store<1>(sums, item, 2 * z, OddY, OddX);
       DTUNET_UNROLL
       for (int i = 0; i < 3 * kPerPlane; ++i)
@@ -160,6 +177,14 @@ class March {
     return (k != 1) != (odd != 0) ? -1 : k == 0 ? 2 : 1;
   }
 
+  /// Bytes from a stage's start to the input of a tap. When halving, output i reads the odd voxel
+  /// of pair i - 1 and both voxels of pair i.
+  DTUNET_DEVICE static constexpr int offset_of(int dy, int dx) {
+    const int column = kStride == 1 ? dx : std::min(dx, 1);
+    return (dy * tiling().box().width + column) * tiling().voxel_bytes() +
+           (kStride == 2 && dx != 1 ? tiling().tile_bytes() : 0);
+  }
+
   /// The swizzle depends on the shared-memory address alone, so a descriptor may start at any voxel
   /// of the tile: a tap is only an offset, and nothing is copied.
   template <int OddY, int OddX>
@@ -167,9 +192,10 @@ class March {
     constexpr int kVoxel = tiling().voxel_bytes();
     constexpr int kSteps = Chunk / 16;
     constexpr int kOperand = 3 * Slice * 16 * 2;
-    const int corner = (group_ / 2 * 8 * kPaddedTile + group_ % 2 * 8) * kVoxel;
+    constexpr int kRow = kStride * tiling().box().width * kVoxel;
+    const int corner = group_ / 2 * 8 * kRow + group_ % 2 * 8 * kVoxel;
     for (int c = 0; c < pass_.chunks; ++c, next_stage()) {
-      const uint64_t a = matrix_descriptor(tile() + corner, 16, kPaddedTile * kVoxel, kVoxel);
+      const uint64_t a = matrix_descriptor(tile() + corner, 16, kRow, kVoxel);
       const uint64_t b = matrix_descriptor(
           tiles_ + tiling().weights_at() + c * tiling().weight_bytes_per_chunk(), 128, 256, 0);
       machine_.barrier_wait(full(stage_), parity_);
@@ -179,8 +205,7 @@ class March {
         const int dy = shift_of(i / kSteps / 3, OddY);
         const int dx = shift_of(i / kSteps % 3, OddX);
         if (dy < 0 || dx < 0) continue;
-        machine_.mma(sums, a + ((dy * kPaddedTile + dx) * kVoxel + i % kSteps * 32) / 16,
-                     b + i * kOperand / 16);
+        machine_.mma(sums, a + (offset_of(dy, dx) + i % kSteps * 32) / 16, b + i * kOperand / 16);
       }
       machine_.mma_finish(sums);
       if (lane_ == 0) machine_.barrier_arrive(empty(stage_));
@@ -192,7 +217,7 @@ class March {
   }
 
   template <int Third>
-  DTUNET_DEVICE void store(const Sums& sums, const Item& item, int z, int odd_y, int odd_x) const {
+  DTUNET_DEVICE void store(const Sums& sums, const Item& item, int z, int odd_y, int odd_x) {
     constexpr int kScale = kDoubling ? 2 : 1;
     const int x = item.x + group_ % 2 * 8 + lane_ / 4;
     DTUNET_UNROLL
@@ -200,23 +225,32 @@ class March {
       const int y = item.y + group_ / 2 * 8 + warp_ * 2 + row;
       if (y >= pass_.height || x >= pass_.width || first_channel() >= pass_.outputs) continue;
       const int line =
-          (item.n * kScale * pass_.depth + z) * kScale * pass_.height + kScale * y + odd_y;
+          (item.n * ceil_div(kScale * pass_.depth, kStride) + z) * kScale * pass_.height +
+          kScale * y + odd_y;
       const int voxel = line * kScale * pass_.width + kScale * x + odd_x;
       BFloat16* to = pass_.output + int64_t{voxel} * pass_.outputs + first_channel();
       const float* mine = sums + Third * kPerPlane + 2 * row;
-      Slice == 8 && pass_.outputs == 1 ? finish<Lanes<BFloat16, 1>>(mine, to)
-                                       : finish<Channels>(mine, to);
+      if constexpr (Slice == 8 && !Measured) {
+        pass_.outputs == 1 ? finish<Lanes<BFloat16, 1>>(mine, to) : finish<Channels>(mine, to);
+      } else {
+        finish<Channels>(mine, to);
+      }
     }
   }
 
-  /// Earlier passes, bias and activation are applied while the sums are still in registers.
+  /// Earlier passes, bias, activation and moments are seen to while the sums are still in
+  /// registers.
   template <class L>
-  DTUNET_DEVICE void finish(const float* sums, BFloat16* to) const {
+  DTUNET_DEVICE void finish(const float* sums, BFloat16* to) {
     typename L::Values values{};
     DTUNET_UNROLL
-    for (int i = 0; i < L::kCount; ++i) values.at[i] = sums[i / 2 * 4 + i % 2] + bias_[i];
+    for (int i = 0; i < L::kCount; ++i) {
+      values.at[i] = sums[i / 2 * 4 + i % 2];
+      if (!Measured) values.at[i] += bias_[i];
+    }
     if (pass_.first_chunk > 0) values += L::load(to);
-    L::store(to, leaky_relu(values, pass_.slope));
+    if constexpr (Measured) moments_.add(as_stored<L>(values));
+    L::store(to, Measured ? values : leaky_relu(values, pass_.slope));
   }
 
   Machine& machine_;
@@ -229,6 +263,7 @@ class March {
   int stage_ = 0;
   int parity_ = 0;
   typename Channels::Values bias_{};
+  Moments<Channels::kCount> moments_;
 };
 
 }  // namespace dtunet::kernels::hopper

@@ -42,7 +42,8 @@ struct PackWeights {
     }
 
     // The columns' thirds belong to three consecutive output planes.
-    const int64_t column = (sampling == Sampling::same ? 2 - tap / 9 : tap / 9) * tiling.slice + m;
+    const int64_t column =
+        (sampling == Sampling::doubling ? tap / 9 : 2 - tap / 9) * tiling.slice + m;
     const int64_t operand =
         ((slice * all_chunks + chunk) * 9 + tap % 9) * (tiling.chunk / 16) + octet / 2;
     Row::store(packed + operand * 3 * tiling.slice * 16 + column / 8 * 128 + octet % 2 * 64 +
@@ -53,10 +54,22 @@ struct PackWeights {
 
 int pieces(int64_t size, int64_t piece) { return static_cast<int>(ceil_div(size, piece)); }
 
+int stride_of(const ConvolutionProblem& problem) {
+  return problem.sampling == Sampling::halving ? 2 : 1;
+}
+
 }  // namespace
 
+Shape tiled_shape(const ConvolutionProblem& problem, size_t index) {
+  Shape shape = problem.input_shape(index);
+  shape[3] /= stride_of(problem);
+  shape[4] *= stride_of(problem);
+  return shape;
+}
+
 bool Plan::fits(const ConvolutionProblem& problem) {
-  return problem.dtype == DType::bf16 && problem.sampling != Sampling::halving &&
+  const bool pairs_up = problem.inputs.size() == 1 && problem.extent.w % 2 == 0;
+  return problem.dtype == DType::bf16 && (problem.sampling != Sampling::halving || pairs_up) &&
          (problem.outputs == 1 || problem.outputs % 8 == 0) &&
          std::ranges::all_of(problem.inputs, [](int64_t channels) { return channels % 8 == 0; }) &&
          problem.batch * problem.output_extent().voxels() <= std::numeric_limits<int>::max();
@@ -64,13 +77,14 @@ bool Plan::fits(const ConvolutionProblem& problem) {
 
 Plan::Plan(const ConvolutionProblem& to_solve, int multiprocessors) : problem(to_solve) {
   // TMA fills a chunk that reaches past the last channel with zeros. Take the wide chunk unless
-  // that would multiply more zeros than the narrow one does.
+  // that would multiply more zeros than the narrow one does, or the stages would be too large.
   const auto chunks_of = [&](int chunk) {
     int sum = 0;
     for (const int64_t channels : problem.inputs) sum += pieces(channels, chunk);
     return sum;
   };
-  tiling.chunk = 2 * chunks_of(32) == chunks_of(16) ? 32 : 16;
+  tiling.stride = stride_of(problem);
+  tiling.chunk = tiling.stride == 1 && 2 * chunks_of(32) == chunks_of(16) ? 32 : 16;
   tiling.slice = problem.outputs > 16 ? 32 : problem.outputs > 8 ? 16 : 8;
   chunks_of_first_input = pieces(problem.inputs[0], tiling.chunk);
   all_chunks = chunks_of(tiling.chunk);
@@ -78,14 +92,19 @@ Plan::Plan(const ConvolutionProblem& to_solve, int multiprocessors) : problem(to
 
   // Short runs give every multiprocessor work, but each loads its neighbours' edge planes again.
   const Extent& extent = problem.extent;
-  const int64_t columns = problem.batch * pieces(extent.h, kTile) * pieces(extent.w, kTile);
+  const int64_t columns = problem.batch * pieces(extent.h, int64_t{tiling.stride} * kTile) *
+                          pieces(extent.w, int64_t{tiling.stride} * kTile);
   const int64_t most_blocks = std::max(1, multiprocessors / slices);
+  const bool doubling = problem.sampling == Sampling::doubling;
   const int edge_planes = problem.sampling == Sampling::same ? 2 : 1;
   int64_t least_planes = std::numeric_limits<int64_t>::max();
   for (int64_t length = extent.d; length >= 1; --length) {
     const int64_t items = columns * pieces(extent.d, length);
     const int64_t planes = ceil_div(items, most_blocks) * std::min(length + edge_planes, extent.d);
-    if (planes >= least_planes) continue;
+    // A halving run that starts on an odd plane would have a second edge.
+    if (length % tiling.stride != 0 && length < extent.d) continue;
+    // A doubling run is walked four times, and a short one stays in L2 meanwhile.
+    if (planes > least_planes || (planes == least_planes && !doubling)) continue;
     least_planes = planes;
     run = static_cast<int>(length);
     blocks = static_cast<int>(std::min(items, most_blocks));
@@ -105,8 +124,13 @@ Tensor Plan::pack(const Filter& filter) const {
   return packed;
 }
 
-std::vector<Pass> Plan::passes(const Tensor& packed, const Tensor& bias,
-                               const Tensor& output) const {
+bool Plan::can_measure(const Tensor& bias) const {
+  return !bias.defined() && problem.slope == 1 && problem.sampling != Sampling::doubling &&
+         problem.outputs > 1;
+}
+
+std::vector<Pass> Plan::passes(const Tensor& packed, const Tensor& bias, const Tensor& output,
+                               const Tensor& moments) const {
   const int room = (kMostSharedBytes - tiling.shared_bytes(0)) / tiling.weight_bytes_per_chunk();
   const int count = pieces(all_chunks, room);
   std::vector<Pass> list;
@@ -117,10 +141,12 @@ std::vector<Pass> Plan::passes(const Tensor& packed, const Tensor& bias,
         {.weights = packed.data<BFloat16>() + first * tiling.weight_bytes_per_chunk() / 2,
          .bias = last ? bias.data<float>() : nullptr,
          .output = output.data<BFloat16>(),
+         .moments = last ? moments.data<float>() : nullptr,
          .batch = static_cast<int>(problem.batch),
          .depth = static_cast<int>(problem.extent.d),
-         .height = static_cast<int>(problem.extent.h),
-         .width = static_cast<int>(problem.extent.w),
+         .height = pieces(problem.extent.h, tiling.stride),
+         .width = pieces(problem.extent.w, tiling.stride),
+         .inputs = static_cast<int>(problem.all_inputs()),
          .outputs = static_cast<int>(problem.outputs),
          .run = run,
          .first_chunk = first,
@@ -133,18 +159,20 @@ std::vector<Pass> Plan::passes(const Tensor& packed, const Tensor& bias,
 }
 
 bool GradientPlan::fits(const ConvolutionProblem& problem) {
-  return Plan::fits(problem) && problem.sampling == Sampling::same && problem.outputs > 1;
+  return Plan::fits(problem) && problem.sampling != Sampling::doubling && problem.outputs > 1;
 }
 
 GradientPlan::GradientPlan(const ConvolutionProblem& problem, int multiprocessors)
     : inputs(static_cast<int>(problem.inputs[0])),
       outputs(static_cast<int>(problem.outputs)),
-      across(pieces(problem.extent.w, kBrickWidth)),
-      down(pieces(problem.extent.h, kBrickHeight)),
-      deep(pieces(problem.extent.d, kBrickDepth)),
+      brick{stride_of(problem) == 1 && std::max(inputs, outputs) <= 16 ? 16 : 32,
+            stride_of(problem)},
+      across(pieces(problem.output_extent().w, Brick::kWidth)),
+      down(pieces(problem.output_extent().h, Brick::kHeight)),
+      deep(pieces(problem.output_extent().d, brick.depth())),
       bricks(static_cast<int>(problem.batch) * deep * down * across),
-      chunks(pieces(inputs, kBrickChannels)),
-      slices(chunks * pieces(outputs, kBrickChannels)),
+      chunks(pieces(tiled_shape(problem, 0).back(), brick.channels)),
+      slices(chunks * pieces(outputs, brick.channels)),
       // The fewest that take no more rounds than a full GPU would, since each costs a share.
       blocks(pieces(bricks, pieces(bricks, std::max(1, multiprocessors / slices)))) {}
 

@@ -7,10 +7,9 @@
 // How a convolution is cut up for the Hopper kernel. Nothing here needs a GPU.
 namespace dtunet::kernels::hopper {
 
-constexpr int kTile = 16;  // a block's column of voxels is kTile x kTile
-constexpr int kPaddedTile = kTile + 2;
-constexpr int kStages = 3;     // input tiles in flight
+constexpr int kTile = 16;      // a block's column of voxels is kTile x kTile
 constexpr int kConsumers = 4;  // warpgroups, each with an 8 x 8 quarter of the column
+constexpr int kConsumerWarps = 4 * kConsumers;
 constexpr int kThreads = kConsumers * 128 + 32;
 constexpr int kMostSharedBytes = 227 * 1024;
 
@@ -21,41 +20,57 @@ struct TileBox {
   constexpr int bytes() const { return 2 * channels * width * height * depth; }
 };
 
+/// An input as TMA sees it. When halving, two neighbours along the width count as one voxel of
+/// twice the channels, so that the even and the odd voxels of a row each load as a row.
+Shape tiled_shape(const ConvolutionProblem& problem, size_t index);
+
 /// The kernel's compile-time sizes, and the layout of shared memory that follows from them:
 /// the stages, then the weights, then the barriers.
 struct Tiling {
-  int chunk;  // input channels in a tile: 16 or 32
-  int slice;  // output channels of a block: 8, 16 or 32
+  int chunk;       // input channels in a tile: 16 or 32
+  int slice;       // output channels of a block: 8, 16 or 32
+  int stride = 1;  // 2 when halving: a stage then has a tile of even and one of odd voxels
 
   constexpr bool operator==(const Tiling&) const = default;
   constexpr int voxel_bytes() const { return 2 * chunk; }
-  constexpr TileBox box() const { return {chunk, kPaddedTile, kPaddedTile, 1}; }
-  constexpr int tile_bytes() const { return box().bytes(); }
-  /// Whole periods of the swizzle, so that every stage starts in the same phase of it.
-  constexpr int stage_bytes() const { return (tile_bytes() + 511) / 512 * 512; }
+  constexpr TileBox box() const {
+    return stride == 1 ? TileBox{chunk, kTile + 2, kTile + 2, 1}
+                       : TileBox{chunk, kTile + 1, 2 * kTile + 1, 1};
+  }
+  /// Whole periods of the swizzle, so that every tile starts in the same phase of it.
+  constexpr int tile_bytes() const { return (box().bytes() + 511) / 512 * 512; }
+  constexpr int stage_bytes() const { return stride * tile_bytes(); }
+  /// Input tiles in flight. A narrow slice is through with a tile sooner, and has the room.
+  constexpr int stages() const { return slice < 32 && stride == 1 ? 6 : 3; }
   constexpr int weight_bytes_per_chunk() const { return kTaps * chunk * slice * 2; }
-  constexpr int weights_at() const { return kStages * stage_bytes(); }
+  constexpr int weights_at() const { return stages() * stage_bytes(); }
   constexpr int barriers_at(int chunks) const {
     return weights_at() + chunks * weight_bytes_per_chunk();
   }
-  constexpr int shared_bytes(int chunks) const { return barriers_at(chunks) + 2 * kStages * 8; }
+  constexpr int shared_bytes(int chunks) const { return barriers_at(chunks) + 2 * stages() * 8; }
 };
 
-/// Calls `body.operator()<Chunk, Slice, Sampling>()` with run-time values turned into constants.
+/// Calls `body.operator()<Chunk, Slice, Sampling, Measured>()` with run-time values turned into
+/// constants.
 template <class Body>
-void with_constants(Tiling tiling, Sampling sampling, Body body) {
-  const auto try_tiling = [&]<int Chunk, int Slice>() {
-    if (tiling != Tiling{Chunk, Slice}) return;
-    sampling == Sampling::same ? body.template operator()<Chunk, Slice, Sampling::same>()
-                               : body.template operator()<Chunk, Slice, Sampling::doubling>();
+void with_constants(Tiling tiling, Sampling sampling, bool measured, Body body) {
+  const auto try_slice = [&]<int Chunk, int Slice, Sampling Mode>() {
+    if (tiling.chunk != Chunk || tiling.slice != Slice || sampling != Mode) return;
+    if (!measured) body.template operator()<Chunk, Slice, Mode, false>();
+    if constexpr (Mode != Sampling::doubling) {
+      if (measured) body.template operator()<Chunk, Slice, Mode, true>();
+    }
   };
-  const auto try_chunk = [&]<int Chunk>() {
-    try_tiling.template operator()<Chunk, 8>();
-    try_tiling.template operator()<Chunk, 16>();
-    try_tiling.template operator()<Chunk, 32>();
+  const auto try_chunk = [&]<int Chunk, Sampling Mode>() {
+    try_slice.template operator()<Chunk, 8, Mode>();
+    try_slice.template operator()<Chunk, 16, Mode>();
+    try_slice.template operator()<Chunk, 32, Mode>();
   };
-  try_chunk.template operator()<16>();
-  try_chunk.template operator()<32>();
+  try_chunk.template operator()<16, Sampling::same>();
+  try_chunk.template operator()<32, Sampling::same>();
+  try_chunk.template operator()<16, Sampling::doubling>();
+  try_chunk.template operator()<32, Sampling::doubling>();
+  try_chunk.template operator()<16, Sampling::halving>();
 }
 
 /// The arguments of one launch. Weights stay in shared memory, so a layer with more input channels
@@ -64,8 +79,10 @@ struct Pass {
   const BFloat16* weights;  // of slice 0, from `first_chunk` on
   const float* bias;        // null in all passes but the last
   BFloat16* output;
-  int batch, depth, height, width;  // of the input
-  int outputs;
+  float* moments;     // null unless they are wanted, and in all passes but the last
+  int batch, depth;   // of the input
+  int height, width;  // of the input or the output, whichever is smaller
+  int inputs, outputs;
   int run;          // input planes that a block marches through at a time
   int first_chunk;  // chunks are counted through both inputs
   int chunks;
@@ -76,7 +93,7 @@ struct Pass {
 
 struct Plan {
   /// bf16, inputs in multiples of 8 channels (TMA strides are multiples of 16 bytes), and one
-  /// output or a multiple of 8.
+  /// output or a multiple of 8. Halving takes one input of even width.
   static bool fits(const ConvolutionProblem& problem);
 
   Plan(const ConvolutionProblem& to_solve, int multiprocessors);
@@ -84,7 +101,16 @@ struct Plan {
   /// The weights in the order that the kernel walks them, on the filter's device.
   Tensor pack(const Filter& filter) const;
 
-  std::vector<Pass> passes(const Tensor& packed, const Tensor& bias, const Tensor& output) const;
+  /// The kernel sums moments in the registers that a bias and an activation would take.
+  bool can_measure(const Tensor& bias) const;
+  /// Each warp leaves a piece of every sample.
+  Shape moments_shape() const {
+    return {problem.batch, int64_t{blocks} * kConsumerWarps, 2, problem.outputs};
+  }
+
+  /// The bias and the moments may be absent.
+  std::vector<Pass> passes(const Tensor& packed, const Tensor& bias, const Tensor& output,
+                           const Tensor& moments) const;
 
   ConvolutionProblem problem;
   Tiling tiling{};

@@ -85,6 +85,28 @@ TEST_P(Engines, AllAgreeWithThePlainOneOnRaggedSizes) {
   }
 }
 
+TEST_P(Engines, MeasureTheirOutputWithoutChangingIt) {
+  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {1, 1}, 16},
+                                       {Sampling::same, {1}, 4},
+                                       {Sampling::same, {8}, 1},
+                                       {Sampling::same, {8, 8}, 24},
+                                       {Sampling::same, {3}, 5},
+                                       {Sampling::halving, {8}, 16},
+                                       {Sampling::doubling, {8}, 8}}) {
+    ConvolutionExample example(test::problem_of(layer, 2, {3, 13, 24}, DType::bf16, device()));
+    example.bias = {};
+    example.problem.slope = 1;
+    for (const Engine engine : all_engines()) {
+      if (!supports(engine, example.problem)) continue;
+      SCOPED_TRACE(example.problem.kernel_info(name_of(engine), example.problem.all_inputs()).name);
+      Tensor moments;
+      const Tensor output = example.run(engine, &moments);
+      EXPECT_EQ(relative_error(output, example.run(engine)), 0);
+      EXPECT_LT(test::error_of_moments(moments, output), test::rounding_of(DType::f32));
+    }
+  }
+}
+
 DTUNET_ON_EACH_DEVICE(Engines);
 
 class FullSizeLayersOnGpu : public test::OnGpu {};
@@ -92,13 +114,18 @@ class FullSizeLayersOnGpu : public test::OnGpu {};
 // Long runs of planes and several items a block, which small volumes never reach.
 TEST_F(FullSizeLayersOnGpu, TheChosenEngineAgreesWithThePlainOneAndWithItself) {
   for (const test::LayerCase& layer : test::layer_cases()) {
-    const ConvolutionExample example(
-        test::problem_of(layer, 5, {37, 70, 40}, DType::bf16, device()));
+    ConvolutionExample example(test::problem_of(layer, 5, {37, 70, 40}, DType::bf16, device()));
     const Engine engine = best_engine(example.problem);
     const Tensor result = example.run(engine);
     SCOPED_TRACE(example.problem.kernel_info(name_of(engine), example.problem.all_inputs()).name);
     EXPECT_LT(relative_error(result, example.run(Engine::plain)), test::rounding_of(DType::bf16));
     EXPECT_EQ(relative_error(example.run(engine), result), 0);
+
+    example.bias = {};
+    example.problem.slope = 1;
+    Tensor moments;
+    const Tensor bare = example.run(engine, &moments);
+    EXPECT_LT(test::error_of_moments(moments, bare), test::rounding_of(DType::f32));
   }
 }
 

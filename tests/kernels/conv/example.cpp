@@ -23,10 +23,10 @@ ConvolutionExample::ConvolutionExample(const ConvolutionProblem& to_solve)
   }
 }
 
-Tensor ConvolutionExample::run(Engine engine) const {
+Tensor ConvolutionExample::run(Engine engine, Tensor* moments) const {
   const auto convolution = Convolution::create(problem, engine);
   convolution->load(weight, bias);
-  return (*convolution)(inputs).to(Device::cpu());
+  return (*convolution)(inputs, moments).to(Device::cpu());
 }
 
 Tensor ConvolutionExample::exact() const {
@@ -39,8 +39,25 @@ void ConvolutionExample::widen() {
   problem.dtype = DType::f64;
   problem.device = Device::cpu();
   weight = widened(weight);
-  bias = widened(bias);
+  if (bias.defined()) bias = widened(bias);
   for (Tensor& input : inputs) input = widened(input);
+}
+
+double error_of_moments(const Tensor& moments, const Tensor& output) {
+  const int64_t channels = output.size(-1);
+  const int64_t samples = output.size(0);
+  std::vector<double> got(samples * 2 * channels);
+  std::vector<double> want(got.size());
+  const std::vector<double> pieces = values_of(moments);
+  for (int64_t i = 0; i < moments.count(); ++i)
+    got[i / (moments.count() / samples) * 2 * channels + i % (2 * channels)] += pieces[i];
+  const std::vector<double> values = values_of(output);
+  for (int64_t i = 0; i < output.count(); ++i) {
+    const int64_t at = i / (output.count() / samples) * 2 * channels + i % channels;
+    want[at] += values[i];
+    want[at + channels] += values[i] * values[i];
+  }
+  return relative_error(got, want);
 }
 
 const std::vector<LayerCase>& layer_cases() {
@@ -55,7 +72,8 @@ const std::vector<LayerCase>& layer_cases() {
       {kSame, {48, 24}, 24}, {kSame, {24}, 40},     {kSame, {16, 8}, 8},    {kSame, {1}, 3},
       {kDoubling, {32}, 32}, {kDoubling, {64}, 64}, {kDoubling, {16}, 16},  {kDoubling, {128}, 32},
       {kDoubling, {48}, 48}, {kDoubling, {8}, 8},   {kDoubling, {3, 4}, 5}, {kDoubling, {32}, 128},
-      {kHalving, {16}, 32},  {kHalving, {3, 4}, 5}, {kSame, {1}, 4},        {kSame, {4}, 8}};
+      {kHalving, {16}, 32},  {kHalving, {3, 4}, 5}, {kSame, {1}, 4},        {kSame, {4}, 8},
+      {kSame, {1, 1}, 16},   {kSame, {1, 1}, 4},    {kSame, {16, 16}, 16},  {kHalving, {24}, 48}};
   return cases;
 }
 

@@ -11,7 +11,7 @@ namespace dtunet::test {
 struct ConvolutionExample {
   explicit ConvolutionExample(const kernels::ConvolutionProblem& to_solve);
 
-  Tensor run(kernels::Engine engine) const;
+  Tensor run(kernels::Engine engine, Tensor* moments = nullptr) const;
   /// By the plain engine on the CPU, in f64.
   Tensor exact() const;
   /// Moves the problem and its arguments to the CPU, in f64.
@@ -23,6 +23,9 @@ struct ConvolutionExample {
   Tensor bias;
 };
 
+/// The relative error of the sums of an output's moments, whatever their pieces.
+double error_of_moments(const Tensor& moments, const Tensor& output);
+
 /// The channels of a layer.
 struct LayerCase {
   kernels::Sampling sampling;
@@ -30,7 +33,7 @@ struct LayerCase {
   int64_t outputs;
 };
 
-/// The table for every engine: DTUNet's layers at widths 16 and 32, and awkward counts.
+/// The table for every engine: our networks' layers, and awkward counts.
 const std::vector<LayerCase>& layer_cases();
 
 kernels::ConvolutionProblem problem_of(const LayerCase& layer, int64_t batch,

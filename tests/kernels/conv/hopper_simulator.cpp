@@ -58,6 +58,7 @@ struct SimulatedBlock {
   std::map<uint32_t, Barrier> barriers{};
   std::vector<Fiber> fibers = std::vector<Fiber>(launch.threads);
   std::vector<int> warp_meetings = std::vector<int>(launch.threads / 32);
+  std::vector<float> offered = std::vector<float>(launch.threads);
   int block_meetings = 0;
   ucontext_t scheduler{};
   int running = 0;
@@ -159,6 +160,14 @@ int SimulatedThread::block() const { return block_.index; }
 int SimulatedThread::blocks() const { return block_.launch.blocks; }
 int SimulatedThread::slice() const { return block_.slice; }
 uint32_t SimulatedThread::shared_address() { return kSharedBase; }
+
+float SimulatedThread::exchange(float value, int bits) {
+  block_.offered[thread_] = value;
+  block_.meet(block_.warp_meetings[thread_ / 32], 32);
+  const float other = block_.offered[thread_ ^ bits];
+  block_.meet(block_.warp_meetings[thread_ / 32], 32);
+  return other;
+}
 
 void SimulatedThread::copy_16_bytes(int offset, const void* from) {
   if (offset % 16 != 0 || reinterpret_cast<uintptr_t>(from) % 16 != 0)

@@ -38,6 +38,8 @@ class SimulatedThread {
   int blocks() const;
   int slice() const;
 
+  float exchange(float value, int bits);
+
   static uint32_t shared_address();
   void copy_16_bytes(int offset, const void* from);
   void publish_shared();

@@ -13,9 +13,18 @@ namespace {
 
 using test::SimulatedThread;
 
-void expect_exact(const Plan& plan) {
+/// A measured layer has no bias.
+void expect_exact(const Plan& plan, bool measured = false) {
   const ConvolutionProblem& problem = plan.problem;
-  const test::ConvolutionExample example(problem);
+  test::ConvolutionExample example(problem);
+  Tensor moments;
+  if (measured) {
+    example.bias = {};
+    ASSERT_TRUE(plan.can_measure(example.bias));
+    moments = Tensor::empty(plan.moments_shape(), DType::f32);
+    std::ranges::fill(moments.span<float>(), NAN);
+  }
+  const auto tiled = [&](size_t i) { return example.inputs[i].reshape(tiled_shape(problem, i)); };
   const Tensor packed = plan.pack(Filter::of(example.weight, problem.sampling));
 
   // One more sample after the output catches a store past its end.
@@ -25,19 +34,24 @@ void expect_exact(const Plan& plan) {
   std::ranges::fill(guarded.span<BFloat16>(), BFloat16(NAN));
   const Tensor output = guarded.slice(0, problem.batch);
 
-  for (const Pass& pass : plan.passes(packed, example.bias, output)) {
+  for (const Pass& pass : plan.passes(packed, example.bias, output, moments)) {
     const int shared_bytes = plan.tiling.shared_bytes(pass.chunks);
     ASSERT_LE(shared_bytes, kMostSharedBytes);
-    with_constants(plan.tiling, problem.sampling, [&]<int Chunk, int Slice, Sampling Mode>() {
-      test::simulate({plan.blocks, plan.slices, kThreads, shared_bytes, example.inputs.front(),
-                      example.inputs.back(), plan.tiling.box(), plan.tiling.box()},
-                     [&](SimulatedThread& thread) {
-                       March<SimulatedThread, Chunk, Slice, Mode>(thread, pass)();
-                     });
-    });
+    with_constants(plan.tiling, problem.sampling, pass.moments != nullptr,
+                   [&]<int Chunk, int Slice, Sampling Mode, bool Measured>() {
+                     test::simulate(
+                         {plan.blocks, plan.slices, kThreads, shared_bytes, tiled(0),
+                          tiled(problem.inputs.size() - 1), plan.tiling.box(), plan.tiling.box()},
+                         [&](SimulatedThread& thread) {
+                           March<SimulatedThread, Chunk, Slice, Mode, Measured>(thread, pass)();
+                         });
+                   });
   }
   SCOPED_TRACE(problem.kernel_info("hopper", problem.all_inputs()).name);
   EXPECT_LT(test::relative_error(output, example.exact()), test::rounding_of(DType::bf16));
+  if (measured) {
+    EXPECT_LT(test::error_of_moments(moments, output), test::rounding_of(DType::f32));
+  }
   for (const double value : test::values_of(guarded.slice(problem.batch, problem.batch + 1)))
     ASSERT_TRUE(std::isnan(value));
 }
@@ -63,6 +77,32 @@ TEST(SimulatedHopper, SharesRaggedColumnsAndRunsAmongBlocks) {
   }
 }
 
+TEST(SimulatedHopper, HalvesOddAndEvenSizesInRunsOfAnyLength) {
+  for (const auto& [extent, run] : {std::pair{Extent{5, 35, 6}, 3}, {Extent{6, 4, 36}, 4}}) {
+    Plan plan(test::problem_of({Sampling::halving, {16}, 32}, 2, extent, DType::bf16), 3);
+    plan.run = run;
+    expect_exact(plan);
+  }
+  for (const test::LayerCase& layer : {test::LayerCase{Sampling::halving, {8}, 16},
+                                       {Sampling::halving, {24}, 8},
+                                       {Sampling::halving, {80}, 40}})
+    expect_exact(Plan(test::problem_of(layer, 1, {3, 5, 6}, DType::bf16), 1));
+}
+
+// With three samples on two blocks, each block misses a sample, and one has two.
+TEST(SimulatedHopper, SumsEachSamplesMomentsAsItStores) {
+  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {8}, 8},
+                                       {Sampling::same, {16, 16}, 16},
+                                       {Sampling::same, {128}, 24},
+                                       {Sampling::halving, {16}, 40}}) {
+    ConvolutionProblem problem = test::problem_of(layer, 3, {2, 11, 10}, DType::bf16);
+    problem.slope = 1;
+    Plan plan(problem, 1);
+    plan.blocks = 2;
+    expect_exact(plan, true);
+  }
+}
+
 void expect_exact_gradient(const test::GradientExample& example, int multiprocessors) {
   const ConvolutionProblem& problem = example.problem;
   const Tensor into = example.weight.clone();
@@ -73,11 +113,16 @@ void expect_exact_gradient(const test::GradientExample& example, int multiproces
     ++guarded_shape[0];
     const Tensor guarded = Tensor::empty(guarded_shape, DType::f32);
     std::ranges::fill(guarded.span<float>(), NAN);
-    test::simulate({plan.blocks, plan.slices, kGradientThreads, kGradientSharedBytes,
-                    example.inputs[i], example.output_gradient, input_box(), gradient_box()},
-                   [&](SimulatedThread& thread) {
-                     Correlate<SimulatedThread>(thread, plan, guarded.data<float>())();
-                   });
+    const Brick brick = plan.brick;
+    with_constants(brick, [&]<int Channels, int Stride>() {
+      test::simulate({plan.blocks, plan.slices, brick.threads(), brick.shared_bytes(),
+                      example.inputs[i].reshape(tiled_shape(problem, i)), example.output_gradient,
+                      brick.input_box(), brick.gradient_box()},
+                     [&](SimulatedThread& thread) {
+                       Correlate<SimulatedThread, Channels, Stride>(thread, plan,
+                                                                    guarded.data<float>())();
+                     });
+    });
     add_shares(guarded.slice(0, plan.blocks),
                Filter::of(into, Sampling::same).for_input(problem, i));
     for (const double value : test::values_of(guarded.slice(plan.blocks, plan.blocks + 1)))
@@ -89,15 +134,19 @@ void expect_exact_gradient(const test::GradientExample& example, int multiproces
 }
 
 TEST(SimulatedHopper, ComputesWeightGradientsInSlicesAndChunks) {
-  for (const test::LayerCase& layer :
-       {test::LayerCase{Sampling::same, {64, 8}, 40}, {Sampling::same, {48}, 8}}) {
-    expect_exact_gradient({layer, 1, {3, 7, 13}, DType::bf16}, 132);
+  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {64, 8}, 40},
+                                       {Sampling::same, {48}, 8},
+                                       {Sampling::same, {16, 8}, 8},
+                                       {Sampling::halving, {24}, 40}}) {
+    expect_exact_gradient({layer, 1, {3, 7, 14}, DType::bf16}, 132);
   }
 }
 
-// Sixteen bricks on three blocks: each goes round its stages three times, and one stops early.
+// Sixteen bricks on three blocks: each goes round its stages, and one stops early.
 TEST(SimulatedHopper, SharesRaggedBricksAmongBlocks) {
   expect_exact_gradient({{Sampling::same, {16}, 32}, 2, {5, 10, 19}, DType::bf16}, 3);
+  expect_exact_gradient({{Sampling::same, {16}, 16}, 2, {5, 10, 19}, DType::bf16}, 3);
+  expect_exact_gradient({{Sampling::halving, {16}, 32}, 2, {6, 19, 38}, DType::bf16}, 3);
 }
 
 TEST(HopperPlan, FillsAnH100WithTheBenchmarksLayers) {

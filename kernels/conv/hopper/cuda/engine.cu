@@ -12,27 +12,28 @@
 namespace dtunet::kernels {
 namespace hopper {
 
-template <int Chunk, int Slice, Sampling Mode>
+template <int Chunk, int Slice, Sampling Mode, bool Measured>
 __global__ void __launch_bounds__(kThreads, 1)
     convolve(const __grid_constant__ CUtensorMap first_input,
              const __grid_constant__ CUtensorMap second_input, const __grid_constant__ Pass pass) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) uint4 shared[];
   Ptx machine{shared, &first_input, &second_input};
-  March<Ptx, Chunk, Slice, Mode>(machine, pass)();
+  March<Ptx, Chunk, Slice, Mode, Measured>(machine, pass)();
 #else
   __trap();  // a missing sm_90a build must not pass for an empty result
 #endif
 }
 
-__global__ void __launch_bounds__(kGradientThreads, 1)
+template <int Channels, int Stride>
+__global__ void __launch_bounds__((Brick{Channels, Stride}.threads()), 1)
     correlate(const __grid_constant__ CUtensorMap input,
               const __grid_constant__ CUtensorMap output_gradient,
               const __grid_constant__ GradientPlan plan, float* shares) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) uint4 shared[];
   Ptx machine{shared, &input, &output_gradient};
-  Correlate<Ptx>(machine, plan, shares)();
+  Correlate<Ptx, Channels, Stride>(machine, plan, shares)();
 #else
   __trap();
 #endif
@@ -93,10 +94,13 @@ class HopperConvolution final : public Convolution {
   explicit HopperConvolution(const ConvolutionProblem& problem)
       : Convolution(problem),
         plan_(problem, gpu::properties(problem.device.index()).multiprocessors) {
-    with_constants(plan_.tiling, problem.sampling, [&]<int Chunk, int Slice, Sampling Mode>() {
-      kernel_ = convolve<Chunk, Slice, Mode>;
-    });
-    reserve_shared_memory(kernel_, problem.device);
+    for (const bool measured : {false, true}) {
+      with_constants(plan_.tiling, problem.sampling, measured,
+                     [&]<int Chunk, int Slice, Sampling Mode, bool Measured>() {
+                       kernels_[Measured] = convolve<Chunk, Slice, Mode, Measured>;
+                       reserve_shared_memory(kernels_[Measured], problem.device);
+                     });
+    }
   }
 
  private:
@@ -104,8 +108,22 @@ class HopperConvolution final : public Convolution {
 
   void run(const Packed& packed, const std::vector<Tensor>& inputs,
            const Tensor& output) const override {
+    launch_passes(packed, inputs, output, {});
+  }
+
+  Tensor run_and_measure(const Packed& packed, const std::vector<Tensor>& inputs,
+                         const Tensor& output) const override {
+    if (!plan_.can_measure(packed.bias))
+      return Convolution::run_and_measure(packed, inputs, output);
+    Tensor moments = Tensor::empty(plan_.moments_shape(), DType::f32, output.device());
+    launch_passes(packed, inputs, output, moments);
+    return moments;
+  }
+
+  void launch_passes(const Packed& packed, const std::vector<Tensor>& inputs, const Tensor& output,
+                     const Tensor& moments) const {
     const ConvolutionProblem& p = problem();
-    for (const Pass& pass : plan_.passes(packed.filters[0], packed.bias, output)) {
+    for (const Pass& pass : plan_.passes(packed.filters[0], packed.bias, output, moments)) {
       launch(p.kernel_info("hopper", p.all_inputs() * pass.chunks / pass.all_chunks), p.device,
              [this, pass, first = inputs.front().raw(), second = inputs.back().raw()] {
                queue(pass, first, second);
@@ -116,13 +134,16 @@ class HopperConvolution final : public Convolution {
   void queue(const Pass& pass, void* first, void* second) const {
     const ConvolutionProblem& p = problem();
     const dim3 grid(plan_.blocks, plan_.slices);
-    kernel_<<<grid, kThreads, plan_.tiling.shared_bytes(pass.chunks), gpu::stream()>>>(
-        tile_map(first, p.input_shape(0), plan_.tiling.box()),
-        tile_map(second, p.input_shape(p.inputs.size() - 1), plan_.tiling.box()), pass);
+    const Kernel kernel = kernels_[pass.moments != nullptr];
+    kernel<<<grid, kThreads, plan_.tiling.shared_bytes(pass.chunks), gpu::stream()>>>(
+        tile_map(first, tiled_shape(p, 0), plan_.tiling.box()),
+        tile_map(second, tiled_shape(p, p.inputs.size() - 1), plan_.tiling.box()), pass);
   }
 
+  using Kernel = void (*)(CUtensorMap, CUtensorMap, Pass);
+
   Plan plan_;
-  void (*kernel_)(CUtensorMap, CUtensorMap, Pass) = nullptr;
+  Kernel kernels_[2] = {};  // without and with moments
 };
 
 }  // namespace
@@ -135,6 +156,10 @@ bool hopper_supports(const ConvolutionProblem& problem) {
 // From 128 outputs on, cuDNN fills the tensor cores too. But the built-in models' few such layers
 // are small, and taking them spares `extract` the loading of cuDNN.
 bool hopper_wins(const ConvolutionProblem& problem) {
+  // At stride 2 it takes the layers that widen, as a U-Net's do. DTUNet's, in the gradients of its
+  // transposed layers, stay with cuDNN, so that its checkpoints resume to the same bits.
+  if (problem.sampling == Sampling::halving)
+    return problem.outputs > problem.all_inputs() && problem.outputs <= 128;
   const bool small_and_folded = problem.extent.voxels() <= 512 && problem.slope != 1;
   return problem.outputs <= (small_and_folded ? 128 : 64);
 }
@@ -149,18 +174,22 @@ bool hopper_gradient_supports(const ConvolutionProblem& problem) {
 
 WeightGradient make_hopper_gradient(const ConvolutionProblem& problem) {
   using namespace hopper;
-  reserve_shared_memory(correlate, problem.device);
   const GradientPlan plan(problem, gpu::properties(problem.device.index()).multiprocessors);
-  return [problem, plan](const Tensor& input, const Tensor& output_gradient, const Filter& into) {
+  void (*kernel)(CUtensorMap, CUtensorMap, GradientPlan, float*) = nullptr;
+  with_constants(plan.brick,
+                 [&]<int Channels, int Stride>() { kernel = correlate<Channels, Stride>; });
+  reserve_shared_memory(kernel, problem.device);
+  return [problem, plan, kernel](const Tensor& input, const Tensor& output_gradient,
+                                 const Filter& into) {
     const Tensor shares = Tensor::empty(plan.shares_shape(), DType::f32, problem.device);
-    launch(
-        weight_gradient_info(problem, "hopper"), problem.device,
-        [problem, plan, x = input.raw(), dy = output_gradient.raw(), sums = shares.data<float>()] {
-          const dim3 grid(plan.blocks, plan.slices);
-          correlate<<<grid, kGradientThreads, kGradientSharedBytes, gpu::stream()>>>(
-              tile_map(x, problem.input_shape(0), input_box()),
-              tile_map(dy, problem.output_shape(), gradient_box()), plan, sums);
-        });
+    launch(weight_gradient_info(problem, "hopper"), problem.device,
+           [problem, plan, kernel, x = input.raw(), dy = output_gradient.raw(),
+            sums = shares.data<float>()] {
+             const dim3 grid(plan.blocks, plan.slices);
+             kernel<<<grid, plan.brick.threads(), plan.brick.shared_bytes(), gpu::stream()>>>(
+                 tile_map(x, tiled_shape(problem, 0), plan.brick.input_box()),
+                 tile_map(dy, problem.output_shape(), plan.brick.gradient_box()), plan, sums);
+           });
     add_shares(shares, into);
   };
 }

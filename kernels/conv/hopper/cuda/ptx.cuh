@@ -19,6 +19,10 @@ struct Ptx {
   __device__ static int slice() { return blockIdx.y; }
   /// The shuffle tells the compiler that a warp agrees, so descriptors stay in uniform registers.
   __device__ static int warpgroup() { return __shfl_sync(~0U, threadIdx.x / 128, 0); }
+  /// The value of the lane whose number differs from this one's in these bits.
+  __device__ static float exchange(float value, int bits) {
+    return __shfl_xor_sync(~0U, value, bits);
+  }
 
   __device__ uint32_t shared_address() const { return __cvta_generic_to_shared(shared); }
   __device__ void copy_16_bytes(int offset, const void* from) const {
@@ -84,9 +88,10 @@ struct Ptx {
     asm volatile("wgmma.mma_async.sync.aligned.m64n24k16.f32.bf16.bf16 {" DTUNET_FIRST_12 "}, %12, %13, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_12(0) : "l"(a), "l"(b));
   }
+  template <int Transposed = 0>
   __device__ static void mma(float (&sums)[24], uint64_t a, uint64_t b) {
-    asm volatile("wgmma.mma_async.sync.aligned.m64n48k16.f32.bf16.bf16 {" DTUNET_FIRST_24 "}, %24, %25, 1, 1, 1, 0, 0;"
-                 : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12) : "l"(a), "l"(b));
+    asm volatile("wgmma.mma_async.sync.aligned.m64n48k16.f32.bf16.bf16 {" DTUNET_FIRST_24 "}, %24, %25, 1, 1, 1, %26, %26;"
+                 : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12) : "l"(a), "l"(b), "n"(Transposed));
   }
   template <int Transposed = 0>
   __device__ static void mma(float (&sums)[48], uint64_t a, uint64_t b) {
@@ -96,7 +101,8 @@ struct Ptx {
   // clang-format on
 
   /// For operands in which M and N run fastest, and not K.
-  __device__ static void mma_transposed(float (&sums)[48], uint64_t a, uint64_t b) {
+  template <int N>
+  __device__ static void mma_transposed(float (&sums)[N], uint64_t a, uint64_t b) {
     mma<1>(sums, a, b);
   }
 };
