@@ -14,7 +14,7 @@ constexpr int kMostIterations = 1000;
 constexpr int64_t kMostVoxelsInSlice = std::numeric_limits<int>::max() / (kTileDepth + 1);
 
 /// One pass over a level's 3x3x3 boxes gives both its dilation, which opens the level before, and
-/// its erosion, which is the level after. A null output is not written.
+/// its erosion, which is the level after.
 template <class T, int N>
 struct OpenAndErode {
   const T* previous;
@@ -22,7 +22,9 @@ struct OpenAndErode {
   T* next;
   T* ridge_odds;
   uint8_t* choices;
+  Extent size;
 
+  using Row = typename Tile<T, N>::Row;
   using Values = typename Tile<T, N>::Values;
   using Choices = typename Tile<T, N>::Choices;
 
@@ -56,23 +58,24 @@ struct OpenAndErode {
     Best least;  // of the cross alone
   };
 
-  DTUNET_HD static Best greatest_of(const Row<Values>& row, int dy) {
-    Best best{row[0], Choices::all(box_choice(0, dy, 0))};
-    best.raise({row[-1], Choices::all(box_choice(0, dy, -1))});
-    best.raise({row[1], Choices::all(box_choice(0, dy, 1))});
+  DTUNET_HD static Best greatest_of(const Row& row, int dy) {
+    Best best{row.centre, Choices::all(box_choice(0, dy, 0))};
+    best.raise({row.back, Choices::all(box_choice(0, dy, -1))});
+    best.raise({row.on, Choices::all(box_choice(0, dy, 1))});
     return best;
   }
 
   DTUNET_HD Square square(const Tile<T, N>& tile, int dz) const {
-    const Row<Values> row = tile.load_row(level, dz, 0);
-    Square found{row[0], greatest_of(row, 0), {row[0], Choices::all(cross_choice(0, 0, 0))}};
-    found.least.lower({row[-1], Choices::all(cross_choice(0, 0, -1))});
-    found.least.lower({row[1], Choices::all(cross_choice(0, 0, 1))});
-    unrolled<0, 1>([&](int side) {
+    const Row row = tile.load_row(level, dz, 0);
+    Square found{
+        row.centre, greatest_of(row, 0), {row.centre, Choices::all(cross_choice(0, 0, 0))}};
+    found.least.lower({row.back, Choices::all(cross_choice(0, 0, -1))});
+    found.least.lower({row.on, Choices::all(cross_choice(0, 0, 1))});
+    unrolled<0, 1>([&](int side) DTUNET_INLINED {
       const int dy = 2 * side - 1;
-      const Row<Values> beside = tile.load_row(level, dz, dy);
+      const Row beside = tile.load_row(level, dz, dy);
       found.greatest.raise(greatest_of(beside, dy));
-      found.least.lower({beside[0], Choices::all(cross_choice(0, dy, 0))});
+      found.least.lower({beside.centre, Choices::all(cross_choice(0, dy, 0))});
     });
     return found;
   }
@@ -84,14 +87,17 @@ struct OpenAndErode {
                     Values::map([](auto h) { return h < 1 ? 1 - h : kLeast; }, height));
   }
 
-  DTUNET_HD void operator()(const Tile<T, N>& tile) const {
-    // Every load comes before the first store, so that the GPU has them in flight together.
+  DTUNET_HD void operator()(int64_t sample, int64_t slab, int64_t y, int64_t run) const {
+    const Tile<T, N> tile(size, sample, slab, y, run);
+    // A slice is read one turn before it is needed, since a GPU starts no load ahead of a store.
     std::array<Square, kTileDepth + 2> squares;
     std::array<Values, kTileDepth> unopened;
-    unrolled<0, kTileDepth - 1>([&](int dz) { unopened[dz] = tile.load(previous, dz); });
-    unrolled<-1, kTileDepth>([&](int dz) { squares[dz + 1] = square(tile, dz); });
+    last_slice_first([&](int dz) DTUNET_INLINED { unopened[dz] = tile.load(previous, dz); });
+    unrolled<0, 2>(
+        [&](int i) DTUNET_INLINED { squares[kTileDepth + 1 - i] = square(tile, kTileDepth - i); });
 
-    unrolled<0, kTileDepth - 1>([&](int dz) {
+    last_slice_first([&](int dz) DTUNET_INLINED {
+      if (dz > 0) squares[dz - 1] = square(tile, dz - 2);
       const Square& back = squares[dz];
       const Square& on = squares[dz + 2];
       Best opened = squares[dz + 1].greatest;
@@ -102,11 +108,11 @@ struct OpenAndErode {
       eroded.lower({on.centre, Choices::all(cross_choice(1, 0, 0))});
 
       const Values height = unopened[dz] - opened.value;
-      each_lane([](auto& choice, auto box, auto h) { choice += h > 0 ? box : 0; }, eroded.choice,
-                opened.choice, height);
-      if (next != nullptr) tile.store(next, dz, eroded.value);
-      if (ridge_odds != nullptr) tile.store(ridge_odds, dz, odds_of(height));
-      if (choices != nullptr) tile.store(choices, dz, eroded.choice);
+      each_lane([](auto& choice, auto box, auto h) { choice += (h > 0 ? box : 0) << kCrossBits; },
+                eroded.choice, opened.choice, height);
+      tile.store(next, dz, eroded.value);
+      tile.store(ridge_odds, dz, odds_of(height));
+      tile.store(choices, dz, eroded.choice);
     });
   }
 };
@@ -135,17 +141,16 @@ struct Unite {
   }
 };
 
-/// The level after `level`, if `erodes`. Level 0 has no `previous` and so no ridge.
-Tensor open_and_erode(const Tensor& previous, const Tensor& level, bool erodes,
-                      const Tensor& ridge_odds, const Tensor& choices) {
-  Tensor next = erodes ? Tensor::empty(level.shape(), level.dtype(), level.device()) : Tensor();
-  const int64_t bytes =
-      previous.bytes() + level.bytes() + next.bytes() + ridge_odds.bytes() + choices.bytes();
+/// Returns the level after `level`.
+Tensor open_and_erode(const Tensor& previous, const Tensor& level, const Tensor& ridge_odds,
+                      const Tensor& choices) {
+  Tensor next = Tensor::empty(level.shape(), level.dtype(), level.device());
   with_runs(level, [&]<class T, int N>(Lanes<T, N> /*lanes*/) {
-    for_each_tile(
-        {"soft_skeleton_level", bytes}, level,
-        OpenAndErode<T, N>{(previous.defined() ? previous : level).data<T>(), level.data<T>(),
-                           next.data<T>(), ridge_odds.data<T>(), choices.data<uint8_t>()});
+    const Extent size = Extent::of(level);
+    for_each({"soft_skeleton_level", 4 * level.bytes() + choices.bytes()}, level.device(),
+             {level.size(0), ceil_div(size.d, int64_t{kTileDepth}), size.h, size.w / N},
+             OpenAndErode<T, N>{previous.data<T>(), level.data<T>(), next.data<T>(),
+                                ridge_odds.data<T>(), choices.data<uint8_t>(), size});
   });
   return next;
 }
@@ -182,18 +187,21 @@ Tensor soft_skeleton(const Tensor& probability, int iterations, SoftSkeletonTrac
   const bool keeps = trace != nullptr;
   const Device device = probability.device();
   const int64_t voxels = probability.count();
-  const Tensor ridge_odds = Tensor::empty({keeps ? iterations + 1 : 1, voxels}, dtype, device);
+  const Tensor ridge_odds =
+      empty_between_margins({keeps ? iterations + 1 : 1, voxels}, dtype, probability);
   const Tensor choices =
-      keeps ? Tensor::empty({iterations + 2, voxels}, DType::u8, device) : Tensor();
+      empty_between_margins({keeps ? iterations + 2 : 1, voxels}, DType::u8, probability);
   const Tensor odds = Tensor::empty(probability.shape(), dtype, device);
   Tensor skeleton = Tensor::empty(probability.shape(), dtype, device);
   const auto part = [&](const Tensor& all, int k) { return keeps ? all.slice(k, k + 1) : all; };
 
   Tensor previous = probability;
-  Tensor level = open_and_erode({}, probability, true, {}, part(choices, 0));
+  // No level comes before the input. Standing in for one, it has no ridge, and those odds are not
+  // kept.
+  Tensor level = open_and_erode(probability, probability, part(ridge_odds, 0), part(choices, 0));
   for (int k = 0; k <= iterations; ++k) {
     const bool last = k == iterations;
-    Tensor next = open_and_erode(previous, level, !last, part(ridge_odds, k), part(choices, k + 1));
+    Tensor next = open_and_erode(previous, level, part(ridge_odds, k), part(choices, k + 1));
     previous = std::exchange(level, std::move(next));
     if (keeps && !last) continue;
     unite(keeps || k == 0 ? Tensor() : odds, ridge_odds, odds, last ? skeleton : Tensor());

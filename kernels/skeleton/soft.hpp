@@ -6,7 +6,8 @@
 
 namespace dtunet::kernels {
 
-/// What the gradient needs: for each level, a number and a byte a voxel.
+/// What the gradient needs: for each level, a number and a byte a voxel. Only `soft_skeleton` can
+/// make one, since the backward reads margins around its tensors.
 struct SoftSkeletonTrace {
   Tensor ridge_odds;     ///< [iterations + 1, voxels]
   Tensor choices;        ///< u8 [iterations + 2, voxels]: where each minimum and maximum came from
