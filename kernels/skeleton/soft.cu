@@ -196,8 +196,7 @@ Tensor soft_skeleton(const Tensor& probability, int iterations, SoftSkeletonTrac
   const auto part = [&](const Tensor& all, int k) { return keeps ? all.slice(k, k + 1) : all; };
 
   Tensor previous = probability;
-  // No level comes before the input. Standing in for one, it has no ridge, and those odds are not
-  // kept.
+  // No level comes before the input. As its own stand-in it leaves no ridge.
   Tensor level = open_and_erode(probability, probability, part(ridge_odds, 0), part(choices, 0));
   for (int k = 0; k <= iterations; ++k) {
     const bool last = k == iterations;

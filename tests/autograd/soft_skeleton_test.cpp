@@ -86,6 +86,19 @@ TEST_P(SoftClDice, ReplaysToTheSameBits) {
   EXPECT_EQ(test::values_of(recording.replay()), test::values_of(step()));
 }
 
+TEST_P(SoftClDice, KeepsMemoryOnlyForAGradient) {
+  const Tensor input = Tensor::zeros({1, 256, 8, 8, 1}, DType::f32, device());
+  const auto kept_by_voxel = [&](const Variable& probability) {
+    const int64_t before = allocated_bytes(device());
+    const Variable skeleton = soft_skeleton(probability, kIterations);
+    return (allocated_bytes(device()) - before - skeleton.value().bytes()) / input.count();
+  };
+  EXPECT_EQ(kept_by_voxel(Variable::parameter(input)), 5 * kIterations + 10);
+  EXPECT_EQ(kept_by_voxel(input), 0);
+  const NoGradient scope;
+  EXPECT_EQ(kept_by_voxel(Variable::parameter(input)), 0);
+}
+
 TEST(SoftClDiceErrors, NameTheValue) {
   const Shape shape{1, 1, 1, 2, 1};
   const Tensor mask = Tensor::zeros(shape, DType::u8);
