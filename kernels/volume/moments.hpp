@@ -13,7 +13,7 @@ struct Background {
   float padding = -INFINITY;
 
   DTUNET_HD float fill(float voxel) const {
-    return (voxel > padding) & (voxel < INFINITY) ? voxel : value;
+    return voxel > padding && voxel < INFINITY ? voxel : value;
   }
 };
 

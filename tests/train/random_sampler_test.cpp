@@ -45,7 +45,7 @@ class RandomSampling : public test::OnEachDevice {
     const auto [d, h, w] = lumen.extent;
     const io::Grid grid{{w, h, d}, io::Affine::scaling({0.5, 0.5, 0.5})};
     const auto written = [&](const std::string& kind, const Tensor& voxels) {
-      const auto path = folder / (kind + std::to_string(cases.size()) + ".nii");
+      auto path = folder / (kind + std::to_string(cases.size()) + ".nii");
       test::write_volume(path, voxels, grid);
       return path;
     };
