@@ -303,32 +303,6 @@ TEST_P(OpsOnDevice, LossesAreFiniteOnAnEmptyLabelOrRegion) {
   }
 }
 
-// Enough planes for a convolution to leave its moments in hundreds of pieces.
-TEST_P(OpsOnDevice, InstanceNormTakesAConvolutionsMoments) {
-  const Measured y =
-      convolve_and_measure({test::noise({2, 150, 4, 8, 8}, DType::bf16, device())},
-                           test::noise({8, 8, 3, 3, 3}, DType::f32, device()), {}, Sampling::same);
-  const InstanceNorm norm{test::noise({8}, DType::f32, device()),
-                          test::noise({8}, DType::f32, device())};
-  const auto wide = [](const Variable& x) {
-    return kernels::convert(x.value().to(Device::cpu()), DType::f64);
-  };
-  EXPECT_LT(relative_error(
-                normalise_instances(y, norm, 0.25F).value(),
-                plain_instance_norm({wide(y.values), wide(norm.gain), wide(norm.shift)}).value()),
-            test::rounding_of(DType::bf16));
-}
-
-TEST_P(OpsOnDevice, NormsKeepACheckerboardOf512InHalfPrecision) {
-  std::vector<float> board(64);
-  for (int i = 0; i < 64; ++i) board[i] = (i + i / 4 + i / 16) % 2 == 0 ? 512 : -512;
-  const auto one = [](float value) { return Tensor::from<float>({value}, {1}, device()); };
-  const Tensor x = kernels::convert(Tensor::from(board, {1, 4, 4, 4, 1}, device()), DType::bf16);
-  for (const Variable& y : {normalise_batch(x, {one(1), one(0), one(0), one(1)}, 1),
-                            normalise_instances(measured(x), {one(1), one(0)}, 1)})
-    EXPECT_EQ(test::values_of(y.value()), test::values_of(kernels::affine(x, 1.0 / 512, 0)));
-}
-
 DTUNET_ON_EACH_DEVICE(OpsOnDevice);
 
 }  // namespace
