@@ -47,14 +47,15 @@ class PlainTwin {
 
   Values backward(Values of_skeleton) const {
     Values of_eroded(skeleton_.size());
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+    for (size_t k = levels_.size(); k-- > 0;) {
+      const Level& level = levels_[k];
       Values of_x(skeleton_.size());
       for (size_t i = 0; i < of_x.size(); ++i) {
-        if (level->ridge[i] > 0) of_x[i] = of_skeleton[i] * (1 - level->skeleton_before[i]);
-        of_eroded[level->greatest[i]] -= of_x[i];
-        of_skeleton[i] *= 1 - level->ridge[i];
+        if (level.ridge[i] > 0) of_x[i] = of_skeleton[i] * (1 - level.skeleton_before[i]);
+        of_eroded[level.greatest[i]] -= of_x[i];
+        of_skeleton[i] *= 1 - level.ridge[i];
       }
-      for (size_t i = 0; i < of_x.size(); ++i) of_x[level->least[i]] += of_eroded[i];
+      for (size_t i = 0; i < of_x.size(); ++i) of_x[level.least[i]] += of_eroded[i];
       of_eroded = of_x;
     }
     return of_eroded;
