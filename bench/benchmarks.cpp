@@ -1,4 +1,4 @@
-// Google Benchmark over the cases of `dtunet bench`, and over each kernel of DTUNet's steps:
+// Google Benchmark over the cases of `dtunet bench`, and over each kernel of the networks' steps:
 //
 //   dtunet_bench --benchmark_filter='cuda:0/infer32'
 //
@@ -47,7 +47,7 @@ void add_kernels(const std::string& name, const CaseOptions& options,
   const auto done = std::make_shared<size_t>(0);
   for (size_t i = 0; i < step->launches().size(); ++i) {
     const kernels::Launch& kernel = step->launches()[i];
-    add(fmt::format("{}/{}{}/{:03} {}", options.device.name(), name, options.width, i,
+    add(fmt::format("{}/{}{}/{:03} {}", options.device.name(), name, *options.width, i,
                     kernel.info.name),
         benchmark::kMicrosecond, [step, done, i, &kernel](benchmark::State& state) {
           // The arena is reused, so the kernels before this one must leave it its real inputs.
@@ -65,11 +65,17 @@ void add_all(Device device) {
   CaseOptions options{device, kernels::parse_precision("auto", device)};
   if (const char* mask = std::getenv("DTUNET_BENCH_MASK")) options.mask = mask;
   add_cases(options);
+  using Kind = models::Architecture::Kind;
+  const auto inference = [&](Kind kind) {
+    return std::make_shared<kernels::Recording>(record_inference(kind, options));
+  };
   for (const int64_t width : {32, 16}) {
     options.width = width;
-    add_kernels("infer", options, std::make_shared<kernels::Recording>(record_inference(options)));
-    add_kernels("train", options, record_training(options));
+    add_kernels("infer", options, inference(Kind::dtunet));
+    add_kernels("train", options, record_training(Kind::dtunet, options));
   }
+  add_kernels("unet", options, inference(Kind::unet));
+  add_kernels("cascade", options, record_training(Kind::cascade, options));
 }
 
 }  // namespace

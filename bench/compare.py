@@ -104,6 +104,9 @@ def thinning(case: str) -> Callable[[Setup], tuple[Timing, Timing]]:
 CASES = {
     "dtunet-infer": network("dtunet-infer"),
     "dtunet-train": network("dtunet-train"),
+    "unet-infer": network("unet-infer"),
+    "cascade-train": network("cascade-train"),
+    "soft-cldice": network("soft-cldice"),
     "thin": thinning("thin"),
     "thin-lee": thinning("thin-lee"),
     "extract": extraction,

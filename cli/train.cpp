@@ -26,14 +26,14 @@ Json json_of(const train::Score& score) {
   return {{"dice", score.dice}, {"overlap", score.overlap}};
 }
 
-Json json_of(const train::RunOutcome& one, models::Target target) {
+Json json_of(const train::RunOutcome& one, const train::Recipe& recipe) {
   const train::History& history = one.history;
   Json json{{"fold", one.fold == train::Recipe::kNoFold ? Json() : Json(one.fold)},
             {"folder", one.paths.folder.string()},
             {"steps", history.steps()},
             {"loss", history.recent_loss()},
-            {"seconds_per_step", history.median_seconds()}};
-  if (const train::Validation* best = history.best(target)) {
+            {"seconds_per_step", history.median_seconds(recipe)}};
+  if (const train::Validation* best = history.best(recipe)) {
     json["best_step"] = best->step;
     json.update(json_of(mean(best->scores)));
     for (size_t i = 0; i < best->scores.size(); ++i) {
@@ -48,7 +48,7 @@ void report_training(const train::TrainingOutcome& outcome, const std::string& f
                      Console& console) {
   Json json{{"finished", outcome.finished}, {"recipe", Json::parse(outcome.recipe.to_json())}};
   for (const train::RunOutcome& one : outcome.runs) {
-    json["runs"].push_back(json_of(one, outcome.recipe.target));
+    json["runs"].push_back(json_of(one, outcome.recipe));
     if (one.finished) console.note("the model is " + one.paths.model.string());
   }
   if (const auto scores = outcome.scores(); !scores.empty()) {
@@ -123,9 +123,7 @@ void add_train(CLI::App& app, Session& session) {
       ->required();
   command
       .add_option("--recipe", given->recipe,
-                  "dtunet (the default), dtunet-no-fusion, unet-lumen, unet-centerline, "
-                  "unet-distance, unet-heatmap, or a JSON file")
-      ->type_name("NAME|FILE");
+                  "dtunet (the default), dtunet-no-fusion, unet-lumen, unet-lumen-cldice, unet-centerline, unet-distance, unet-heatmap; cascade, unet, unet-cldice-soft, unet-cldice-euler, unet-cldice-boolean, unet-skeleton-recall; or a JSON file. The defaults below are dtunet's")->type_name("NAME|FILE");
   const train::Changes usual = train::Recipe().settings();
   const auto add_flag = [&](const std::string& key, const std::string& type,
                             const std::string& description) {
@@ -139,11 +137,11 @@ void add_train(CLI::App& app, Session& session) {
   add_flag("patch", "D,H,W",
            "Slices, rows and columns of a patch (64,64,64): voxels along superior, anterior and "
            "right, each a multiple of 8");
-  add_number("steps", "Steps of the optimiser");
+  add_number("steps", "Steps of the optimiser, over all stages");
   add_number("batch", "Patches in a step, over all ranks");
   add_number("seed", "Decides the first weights and the patches");
   add_number("alpha", "clDice's share of the loss");
-  add_number("rate", "Adam's learning rate");
+  add_number("rate", "The learning rate");
   add_flag("init", "MODEL", "Fine-tune ct, mr or a model file");
   add_flag("precision", "auto|fp32|bf16", "auto is bf16 wherever that is faster");
   command

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "autograd/pooling.hpp"
-#include "kernels/expect.hpp"
+
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -73,14 +73,8 @@ DTUNet::DTUNet(Parameters& parameters, const Architecture& architecture) {
 }
 
 std::vector<Variable> DTUNet::operator()(const Variable& images, Outputs outputs) {
-  kernels::expect_activations("DTUNet's input", images.value());
-  if (const auto [d, h, w] = kernels::Extent::of(images.value());
-      d % kSizeStep + h % kSizeStep + w % kSizeStep != 0) {
-    fail("DTUNet halves its input three times, so {}x{}x{} must be multiples of {}", d, h, w,
-         kSizeStep);
-  }
-
-  Variable x = images;
+  expect_halvable(images.value());
+Variable x = images;
   std::vector<Variable> skips;
   for (TwoConvolutions& level : encoder_) x = max_pool(skips.emplace_back(level({x})));
 
@@ -102,17 +96,6 @@ std::vector<Variable> DTUNet::operator()(const Variable& images, Outputs outputs
   }
   for (size_t i = 0; i < branches.size(); ++i) branches[i] = decoders_[i].head({branches[i]});
   return branches;
-}
-
-Architecture DTUNet::architecture_of(const layers::StateDict& weights) {
-  using Kind = Architecture::Kind;
-  const auto head = weights.find("out.weight");
-  if (head == weights.end() || head->second.rank() != 5) {
-    fail("these are not a DTUNet's weights, which include a convolution's out.weight");
-  }
-  const Kind unfused = weights.contains("out2.weight") ? Kind::no_fusion : Kind::single_decoder;
-  return {weights.contains("fb1.conv1.conv1.weight") ? Kind::dtunet : unfused,
-          head->second.size(1)};
 }
 
 }  // namespace dtunet::models

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "io/safetensors.hpp"
 #include "models/builtin.hpp"
-#include "models/dtunet.hpp"
+#include "models/network.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::models {
 namespace {
@@ -16,9 +19,13 @@ const std::string kSettingsKey = "dtunet.settings";
 /// Builds the network once, so that a faulty file is refused when it is opened.
 void check_weights(const Model& model) {
   layers::Parameters parameters(model.weights, DType::f32, Device::cpu());
-  const DTUNet network(parameters, model.settings.architecture);
+  make_network(parameters, model.settings.architecture);
   for (const auto& [name, stored] : model.weights) {
-    if (!parameters.taken().contains(name)) fail("the tensor {} is no part of a DTUNet", name);
+    if (!parameters.taken().contains(name))
+      fail("the tensor {} is no part of the architecture {}", name,
+           name_of(model.settings.architecture.kind));
+    if (stored.dtype() == DType::u8)
+      fail("the tensor {} holds bytes, not floating-point numbers", name);
     const auto values = parameters.taken().at(name).span<const float>();
     const float least = name.ends_with(".running_var") ? 0 : -INFINITY;
     if (!std::ranges::all_of(values,
@@ -44,7 +51,31 @@ Model model_from(io::TensorFile file) {
   return model;
 }
 
-Model imported_from(const io::TensorFile& file, Settings settings) {
+Settings settings_for(Architecture architecture, const ImportOptions& given) {
+  const bool second_paper = has_instance_norm(architecture.kind);
+  if (given.skeleton_input && architecture.kind != Architecture::Kind::cascade)
+    fail("these weights are no cascade's, so leave --skeleton-input out");
+  architecture.skeleton_input = given.skeleton_input.value_or(architecture.skeleton_input);
+  Settings settings =
+      Settings::defaults(given.modality.value_or(second_paper ? Modality::mr : Modality::ct));
+  settings.architecture = architecture;
+  settings.description = given.description;
+  settings.zero_outside_mask = given.zero_outside_mask;
+  if (second_paper) {
+    settings.intensity = {IntensityScaling::Kind::z_score};
+    settings.window = kCascadeWindow;
+  }
+  settings.window = given.window.value_or(settings.window);
+  if (std::ranges::any_of(settings.window, [](int64_t size) { return size % kSizeStep != 0; })) {
+    fail("the network halves its input three times, so the patch {} must be multiples of {}",
+         fmt::join(settings.window.rbegin(), settings.window.rend(), ","), kSizeStep);
+  }
+  if (const auto& mm = given.spacing_mm) settings.spacing_mm = {*mm, *mm, *mm};
+  if (given.spacing_mm ? *given.spacing_mm == 0 : second_paper) settings.spacing_mm.reset();
+  return settings;
+}
+
+Model imported_from(const io::TensorFile& file, const ImportOptions& options) {
   if (file.metadata.contains(kVersionKey)) fail("is a model file already; use it as it is");
   layers::StateDict weights;
   for (const auto& [name, tensor] : file.tensors) {
@@ -56,7 +87,7 @@ Model imported_from(const io::TensorFile& file, Settings settings) {
     }
     weights.emplace(bare, tensor);
   }
-  settings.architecture = DTUNet::architecture_of(weights);
+  const Settings settings = settings_for(architecture_of(weights), options);
   // Through its stored form, so that nothing is written that would not open.
   Model model{Settings::from_json(settings.to_json()), std::move(weights)};
   check_weights(model);
@@ -77,9 +108,9 @@ Model load_model(const std::string& name_or_path) {
   return about(name_or_path, [&] { return model_from(std::move(file)); });
 }
 
-Model import_weights(const std::filesystem::path& path, Settings settings) {
+Model import_weights(const std::filesystem::path& path, const ImportOptions& options) {
   const io::TensorFile file = io::read_safetensors(path);
-  return about(path.string(), [&] { return imported_from(file, std::move(settings)); });
+  return about(path.string(), [&] { return imported_from(file, options); });
 }
 
 io::Bytes encode_model(const Model& model) {

@@ -21,8 +21,18 @@ struct Model {
 /// "ct" and "mr" name the built-in models; anything else is a path.
 Model load_model(const std::string& name_or_path);
 
-/// From a PyTorch state dict in safetensors. The width is read off the tensors.
-Model import_weights(const std::filesystem::path& path, Settings settings);
+/// What weights do not tell about themselves. What is absent is as in the architecture's paper.
+struct ImportOptions {
+  std::optional<Modality> modality{};
+  std::optional<double> spacing_mm{};  // 0 never resamples
+  std::optional<std::array<int64_t, 3>> window{};
+  std::optional<SkeletonInput> skeleton_input{};
+  bool zero_outside_mask = false;
+  std::string description{};
+};
+
+/// From a PyTorch state dict in safetensors. Architecture and width are read off the tensors.
+Model import_weights(const std::filesystem::path& path, const ImportOptions& options);
 
 io::Bytes encode_model(const Model& model);
 

@@ -21,6 +21,9 @@ struct IntensityScaling {
   bool operator==(const IntensityScaling&) const = default;
 };
 
+/// The second paper's patch, along right, anterior and superior.
+constexpr std::array<int64_t, 3> kCascadeWindow{192, 192, 64};
+
 /// Everything besides the weights that decides a result. docs/models.md describes each field.
 struct Settings {
   /// As the built-in model of that modality has them.

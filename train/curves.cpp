@@ -129,7 +129,7 @@ std::string validation_panel(const History& history, const Validation& best) {
 
 // All text is ours, so none needs escaping.
 std::string curves_svg(const History& history, const Recipe& recipe) {
-  const Validation* best = history.best(recipe.target);
+  const Validation* best = history.best(recipe);
   const std::string title = fmt::format("{} of width {}, target {}", name_of(recipe.architecture),
                                         recipe.width, name_of(recipe.target));
   return fmt::format(

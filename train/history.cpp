@@ -5,17 +5,19 @@
 
 #include <fmt/core.h>
 
+#include "train/stages.hpp"
+
 namespace dtunet::train {
 
 bool History::ends_with_validation() const {
   return !validations.empty() && validations.back().step == steps();
 }
 
-const Validation* History::best(models::Target target) const {
-  const auto found =
-      std::ranges::max_element(validations.rbegin(), validations.rend(), {},
-                               [&](const Validation& it) { return mean(it.scores).merit(target); });
-  return validations.empty() ? nullptr : &*found;
+const Validation* History::best(const Recipe& recipe) const {
+  if (validations.empty()) return nullptr;
+  const int64_t begin = stage_at(recipe, validations.back().step - 1).begin;
+  return &*std::ranges::max_element(validations.rbegin(), validations.rend(), {},
+      [&](const Validation& it) { return it.step > begin ? mean(it.scores).merit(recipe.target) : -1; });
 }
 
 double History::recent_loss() const {
@@ -24,9 +26,9 @@ double History::recent_loss() const {
   return std::accumulate(losses.end() - count, losses.end(), 0.0) / static_cast<double>(count);
 }
 
-double History::median_seconds() const {
+double History::median_seconds(const Recipe& recipe) const {
   if (seconds.empty()) return 0;
-  std::vector<float> sorted = seconds;
+  std::vector<float> sorted(seconds.begin() + stage_at(recipe, steps() - 1).begin, seconds.end());
   const auto middle = sorted.begin() + std::ssize(sorted) / 2;
   std::ranges::nth_element(sorted, middle);
   return *middle;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "train/recipe.hpp"
 #include "train/scores.hpp"
 
 namespace dtunet::train {
@@ -18,13 +19,15 @@ struct History {
   int64_t steps() const { return std::ssize(losses); }
   bool ends_with_validation() const;
 
-  /// The latest of those with the highest mean merit; null before the first.
-  const Validation* best(models::Target target) const;
+  /// In the stage that was validated last, the latest of those with the highest mean merit. Null
+  /// before the first.
+ const Validation* best(const Recipe& recipe) const;
 
   // These are 0 before the first step.
   /// The mean of the last few, because one batch says little.
   double recent_loss() const;
-  double median_seconds() const;
+  /// Of the latest stage.
+ double median_seconds(const Recipe& recipe) const;
 
   /// A row for each step.
   std::string to_csv() const;

@@ -1,10 +1,10 @@
 #include "train/learner.hpp"
 
-#include "autograd/losses.hpp"
 #include "kernels/recording.hpp"
-#include "layers/adam.hpp"
-#include "models/dtunet.hpp"
+#include "layers/optimiser.hpp"
+#include "models/cascade.hpp"
 #include "tensor/error.hpp"
+#include "train/objective.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -12,36 +12,34 @@ namespace {
 using layers::Parameters;
 using layers::StateDict;
 using layers::Variable;
-using models::Target;
+using models::Cascade;
 
-Variable loss_of(const std::vector<Variable>& logits, const Batch& batch,
-                 const LearnerOptions& options) {
-  if (logits.size() == 2) {
-    return autograd::topology_aware_loss(logits[0], logits[1], batch.lumen, batch.centerline,
-                                         batch.region, options.alpha, options.peers);
+using Forward = std::function<std::vector<Variable>(const Batch&)>;
+
+Forward forward_of(Parameters& parameters, const LearnerOptions& options) {
+  if (options.stage == Stage::skeleton) {
+    return [cascade = std::make_shared<Cascade>(parameters, options.architecture)](const Batch& batch) {
+      return std::vector{cascade->skeleton_of_mask(batch.image, batch.lumen)};
+    };
   }
-  if (options.target == Target::distance || options.target == Target::heatmap) {
-    return autograd::squared_error_loss(logits[0], batch.map, batch.region, options.peers);
-  }
-  return autograd::dice_loss(logits[0],
-                             options.target == Target::lumen ? batch.lumen : batch.centerline,
-                             batch.region, options.peers);
+  const auto outputs = options.stage == Stage::whole ? models::Outputs::all : models::Outputs::first;
+  return [network = make_network(parameters, options.architecture), outputs](const Batch& batch) { return network(batch.image, outputs); };
 }
 
 Parameters for_training(StateDict weights, const LearnerOptions& options, Device device) {
   Parameters parameters(std::move(weights), DType::f32, device);
   parameters.training = {options.frozen, options.peers};
+  // The network that a stage does not run must not shrink by weight decay.
+  if (options.stage != Stage::whole) {
+    parameters.training->frozen.push_back(options.stage == Stage::skeleton ? Cascade::kSegmentation : Cascade::kSkeleton);
+  }
   return parameters;
 }
 
 /// Those of the weights that the optimiser is to change.
 StateDict learned_part(const StateDict& weights, const LearnerOptions& options) {
-  if (options.target != Target::lumen &&
-      options.architecture.kind != models::Architecture::Kind::single_decoder) {
-    fail("the target {} needs the architecture single-decoder", name_of(options.target));
-  }
   Parameters parameters = for_training(weights, options, Device::cpu());
-  const models::DTUNet network(parameters, options.architecture);
+  make_network(parameters, options.architecture);
   StateDict learned;
   for (const auto& [name, parameter] : parameters.learned()) learned[name] = parameter.value();
   if (learned.empty()) fail("every parameter is frozen, so there is nothing to train");
@@ -60,31 +58,30 @@ StateDict completed(StateDict learned, const StateDict& all) {
 
 struct Learner::Parts {
   Parts(const LearnerOptions& options, const StateDict& weights, const Batch& batch)
-      : rate(options.rate),
-        optimiser(learned_part(weights, options), options.weight_decay, batch.image.device()),
+      : objective(options.objective, options.architecture.kind, options.stage, batch, options.peers), optimiser(learned_part(weights, options), options.optimiser, batch.image.device()),
         parameters(
             for_training(completed(optimiser.weights(), weights), options, batch.image.device())),
-        network(parameters, options.architecture) {
+        forward(forward_of(parameters, options)) {
     optimiser.attach(parameters.learned());
     recording.emplace(batch.image.device(), [this, options, batch] {
       const Variable loss =
-          loss_of(network(batch.image, models::DTUNet::Outputs::all), batch, options);
+          objective(forward(batch));
       autograd::backward(loss);
       optimiser.step(options.peers);
       return loss.value();
     });
   }
 
-  double rate;
-  layers::Adam optimiser;
+  Objective objective;
+ layers::Optimiser optimiser;
   Parameters parameters;
-  models::DTUNet network;
+  Forward forward;
   std::optional<kernels::Recording> recording;
 };
 
 StateDict initial_weights(const models::Architecture& architecture, uint64_t seed) {
   Parameters parameters(seed, DType::f32, Device::cpu());
-  const models::DTUNet network(parameters, architecture);
+  make_network(parameters, architecture);
   return parameters.taken();
 }
 
@@ -94,7 +91,8 @@ Learner::Learner(const LearnerOptions& options, const StateDict& weights, const 
 Learner::~Learner() = default;
 
 const Tensor& Learner::step(int64_t number) {
-  parts_->optimiser.prepare(number, parts_->rate);
+  parts_->objective.prepare(number);
+ parts_->optimiser.prepare(number);
   return parts_->recording->replay();
 }
 

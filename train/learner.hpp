@@ -6,21 +6,21 @@
 
 #include "kernels/launch.hpp"
 #include "kernels/peers.hpp"
+#include "layers/optimiser_options.hpp"
 #include "layers/parameters.hpp"
 #include "models/architecture.hpp"
 #include "train/batch.hpp"
+#include "train/objective_options.hpp"
 
 namespace dtunet::train {
 
 struct LearnerOptions {
   models::Architecture architecture{};
-  models::Target target = models::Target::lumen;
-  double alpha = 0.2;  // clDice's share of the topology-aware loss
-  double rate = 1e-3;
-  double weight_decay = 5e-4;
-  std::vector<std::string>
-      frozen{};  // parameters whose names start with one of these stay as they are
-  kernels::Peers peers{};
+  Stage stage = Stage::whole;
+  ObjectiveOptions objective{};
+  layers::OptimiserOptions optimiser{};
+  std::vector<std::string> frozen{};  // parameters whose names start so stay as they are
+kernels::Peers peers{};
 };
 
 /// A new network's weights, in f32 on the CPU.

@@ -8,7 +8,9 @@
 #include <fmt/format.h>
 
 #include "io/bytes.hpp"
+#include "train/recipe_defaults.hpp"
 #include "train/recipe_keys.hpp"
+#include "train/stages.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -19,16 +21,24 @@ using Kind = models::Architecture::Kind;
 struct BuiltinRecipe {
   std::string_view name;
   Kind architecture;
-  models::Target target;
+  std::string_view target = "lumen";
+  std::string_view loss = "auto";
 };
 
-constexpr std::array<BuiltinRecipe, 6> kBuiltinRecipes{
-    {{"dtunet", Kind::dtunet, models::Target::lumen},
-     {"dtunet-no-fusion", Kind::no_fusion, models::Target::lumen},
-     {"unet-lumen", Kind::single_decoder, models::Target::lumen},
-     {"unet-centerline", Kind::single_decoder, models::Target::centerline},
-     {"unet-distance", Kind::single_decoder, models::Target::distance},
-     {"unet-heatmap", Kind::single_decoder, models::Target::heatmap}}};
+constexpr std::array<BuiltinRecipe, 13> kBuiltinRecipes{
+    {{"dtunet", Kind::dtunet},
+     {"dtunet-no-fusion", Kind::no_fusion},
+     {"unet-lumen", Kind::single_decoder},
+     {"unet-lumen-cldice", Kind::single_decoder, "lumen", "cldice-soft"},
+     {"unet-centerline", Kind::single_decoder, "centerline"},
+     {"unet-distance", Kind::single_decoder, "distance"},
+     {"unet-heatmap", Kind::single_decoder, "heatmap"},
+     {"cascade", Kind::cascade},
+     {"unet", Kind::unet},
+     {"unet-cldice-soft", Kind::unet, "lumen", "cldice-soft"},
+     {"unet-cldice-euler", Kind::unet, "lumen", "cldice-euler"},
+     {"unet-cldice-boolean", Kind::unet, "lumen", "cldice-boolean"},
+     {"unet-skeleton-recall", Kind::unet, "lumen", "skeleton-recall"}}};
 
 std::string names_of(const auto& table) {
   std::vector<std::string_view> names;
@@ -58,10 +68,7 @@ Changes change(const std::string& name, const Json& value) {
 std::optional<Changes> builtin_recipe(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltinRecipes, name, &BuiltinRecipe::name);
   if (found == kBuiltinRecipes.end()) return std::nullopt;
-  const Changes changes = overlay(change("architecture", name_of(found->architecture)),
-                                  change("target", name_of(found->target)));
-  return found->architecture == Kind::single_decoder ? overlay(changes, change("alpha", 0))
-                                                     : changes;
+  return overlay(change("architecture", name_of(found->architecture)), overlay(change("target", found->target), change("loss", found->loss)));
 }
 
 Json parse_object(std::string_view text) {
@@ -135,18 +142,14 @@ Changes overlay(const Changes& earlier, Changes later) {
 }
 
 Recipe Recipe::with(const Changes& changes) {
-  Recipe recipe;
-  for (const auto& [name, value] : changes) key_called(name).read(Json::parse(value), recipe);
-  if (recipe.architecture == Kind::single_decoder) {
-    if (changes.contains("alpha") && recipe.alpha != 0)
-      fail("alpha weighs a loss between two decoders; with a single one leave it out, or give 0");
-    recipe.alpha = 0;
-  } else if (recipe.target != models::Target::lumen) {
-    fail("the target {0} needs a single decoder; use the recipe unet-{0}", name_of(recipe.target));
-  }
-  if (recipe.swap_split && recipe.fold == kNoFold)
-    fail("swap_split needs a fold to swap; give --fold a number, or all");
-  return recipe;
+  const auto changed = [&](Recipe recipe) {
+    for (const auto& [name, value] : changes) key_called(name).read(Json::parse(value), recipe);
+    return recipe;
+  };
+  const Recipe asked = changed({});
+  Recipe recipe = changed(usual_recipe(asked.architecture, asked.loss));
+  expect_consistent(recipe);
+return recipe;
 }
 
 Recipe Recipe::from_json(const std::string& text) { return with(changes_in(text)); }
@@ -166,7 +169,8 @@ std::string Recipe::to_json() const {
 
 void Recipe::expect_to_continue(const Recipe& earlier) const {
   Recipe allowed = earlier;
-  allowed.steps = std::max(steps, earlier.steps);
+  // A schedule that follows the number of steps would jump if that changed.
+ if (!earlier.linear_decay && earlier.alpha_onset == 0 && stages_of(earlier).size() == 1) allowed.steps = std::max(steps, earlier.steps);
   allowed.checkpoint_seconds = checkpoint_seconds;
   const Changes now = settings();
   std::vector<std::string> differences;
@@ -182,7 +186,7 @@ void Recipe::expect_to_continue(const Recipe& earlier) const {
 
 bool Recipe::validates_after(int64_t step) const {
   const int64_t every = validate_every.value_or(std::min<int64_t>((steps + 9) / 10, 1000));
-  return step == steps || (step > 0 && step % every == 0);
+  return step > 0 && (step == stage_at(*this, step - 1).end || step % every == 0);
 }
 
 }  // namespace dtunet::train

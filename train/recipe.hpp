@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "models/architecture.hpp"
+#include "layers/optimiser_options.hpp"
 #include "models/modality.hpp"
+#include "train/augmentation.hpp"
+#include "train/objective_options.hpp"
 
 namespace dtunet::train {
 
@@ -24,13 +26,13 @@ Changes parse_setting(const std::string& key, const std::string& value);
 /// Where both have a key, `later` wins.
 Changes overlay(const Changes& earlier, Changes later);
 
-/// Everything besides the data that decides a run. The defaults are the paper's, but for `steps`,
-/// which it does not give. docs/training.md describes each key.
+/// Everything besides the data that decides a run. docs/training.md describes each key. The values
+/// here are DTUNet's; `usual_recipe` has those of the other architectures and losses.
 struct Recipe {
   static constexpr int64_t kAllFolds = -1;
   static constexpr int64_t kNoFold = -2;
 
-  /// The defaults with these changes. Fails for keys that do not go together.
+  /// The defaults of their architecture and loss, with these changes. Fails for keys that do not go together.
   static Recipe with(const Changes& changes);
   static Recipe from_json(const std::string& text);
   std::string to_json() const;
@@ -47,20 +49,35 @@ struct Recipe {
   models::Target target = models::Target::lumen;
   std::string init;
   std::vector<std::string> frozen;
+ std::array<double, 3> stages{1, 1, 1};  // shares of the steps
+ bool freeze_skeleton = true;
 
   int64_t fold = 0;
   bool swap_split = false;
   std::optional<models::Modality> modality;
   std::optional<bool> brain_mask;
+ bool z_score = false;
   std::array<int64_t, 3> patch{64, 64, 64};  // along superior, anterior, right
-  bool flips = true;
+  Augmentation augmentation = Augmentation::dtunet;
+ bool flips = true;
   double elastic = 2;
 
-  int64_t steps = 20'000;
+  Loss loss = Loss::usual;
+ double alpha = 0.2;
+ double alpha_onset = 0;  // a share of the steps
+ std::optional<int64_t> iterations;
+ bool skeleton_gradient = true;
+ double skeleton_weight = 0.5;
+ double cldice_weight = 0.5;
+ double recall_weight = 1;
+
+ int64_t steps = 20'000;
   int64_t batch = 4;
   int64_t seed = 0;
-  double alpha = 0.2;
-  double rate = 1e-3;
+  layers::OptimiserOptions::Method optimiser = layers::OptimiserOptions::Method::adam;
+ double rate = 1e-3;
+ bool linear_decay = false;
+ double momentum = 0.99;
   double weight_decay = 5e-4;
   std::string precision = "auto";
 

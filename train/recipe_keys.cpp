@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "models/dtunet.hpp"
+
 
 namespace dtunet::train {
 namespace {
@@ -103,18 +103,22 @@ Values<std::vector<std::string>> prefixes() {
           }};
 }
 
-Values<std::array<int64_t, 3>> patch_sizes() {
-  constexpr int64_t kStep = models::DTUNet::kSizeStep;
-  constexpr int64_t kMost = 512;
-  return {fmt::format("three multiples of {} up to {}", kStep, kMost),
-          [](const Json& given, std::array<int64_t, 3>& sizes) {
-            if (!given.is_array() || given.size() != sizes.size()) return false;
-            for (size_t axis = 0; axis < sizes.size(); ++axis) {
-              if (!whole(kStep, kMost).read(given[axis], sizes[axis]) || sizes[axis] % kStep != 0)
-                return false;
+template <class T>
+Values<std::array<T, 3>> three(std::string expected, const Values<T>& each) {
+  return {std::move(expected), [=](const Json& given, std::array<T, 3>& values) {
+            if (!given.is_array() || given.size() != values.size()) return false;
+            for (size_t i = 0; i < values.size(); ++i) {
+              if (!each.read(given[i], values[i])) return false;
             }
             return true;
           }};
+}
+
+Values<std::array<int64_t, 3>> patch_sizes() {
+  constexpr int64_t kStep = models::kSizeStep;
+  constexpr int64_t kMost = 512;
+  return three<int64_t>(fmt::format("three multiples of {} up to {}", kStep, kMost),
+          {"", [](const Json& given, int64_t& size) { return whole(kStep, kMost).read(given, size) && size % kStep == 0; }});
 }
 
 template <class T>
@@ -128,32 +132,47 @@ RecipeKey key(std::string name, T Recipe::*member, const Values<T>& values) {
 
 const std::vector<RecipeKey>& recipe_keys() {
   using Kind = models::Architecture::Kind;
-  using models::Modality;
+  using Method = layers::OptimiserOptions::Method;
+ using models::Modality;
   using models::Target;
   constexpr int64_t kMostSteps = 100'000'000;
   constexpr int64_t kMostSeed = (int64_t{1} << 53) - 1;  // every JSON reader keeps it exactly
   static const std::vector<RecipeKey> keys{
       key("architecture", &Recipe::architecture,
-          named({Kind::dtunet, Kind::no_fusion, Kind::single_decoder})),
+          named({Kind::dtunet, Kind::no_fusion, Kind::single_decoder, Kind::unet, Kind::cascade})),
       key("width", &Recipe::width, whole(4, 512)),
       key("target", &Recipe::target,
           named({Target::lumen, Target::centerline, Target::distance, Target::heatmap})),
       key("init", &Recipe::init, text("ct, mr, a model file or empty")),
       key("frozen", &Recipe::frozen, prefixes()),
-      key("fold", &Recipe::fold,
+      key("stages", &Recipe::stages, three("three shares of the steps, each 0 or more", number(0.0, 1e9))),
+ key("freeze_skeleton", &Recipe::freeze_skeleton, boolean()),
+ key("fold", &Recipe::fold,
           one_of<int64_t>({{"all", Recipe::kAllFolds}, {"none", Recipe::kNoFold}}, whole(0, 9999))),
       key("swap_split", &Recipe::swap_split, boolean()),
       key("modality", &Recipe::modality, auto_or(named({Modality::ct, Modality::mr}))),
       key("brain_mask", &Recipe::brain_mask, auto_or(boolean())),
-      key("patch", &Recipe::patch, patch_sizes()),
-      key("flips", &Recipe::flips, boolean()),
+      key("z_score", &Recipe::z_score, boolean()),
+ key("patch", &Recipe::patch, patch_sizes()),
+      key("augmentation", &Recipe::augmentation, one_of<Augmentation>({{"dtunet", Augmentation::dtunet}, {"nnunet", Augmentation::nnunet}, {"none", Augmentation::none}})),
+ key("flips", &Recipe::flips, boolean()),
       key("elastic", &Recipe::elastic, number(0.0, 8.0)),
-      key("steps", &Recipe::steps, whole(1, kMostSteps)),
+      key("loss", &Recipe::loss, one_of<Loss>({{"auto", Loss::usual}, {"topology-aware", Loss::topology_aware}, {"cldice-soft", Loss::cldice_soft}, {"cldice-euler", Loss::cldice_euler}, {"cldice-boolean", Loss::cldice_boolean}, {"skeleton-recall", Loss::skeleton_recall}})),
+key("alpha", &Recipe::alpha, number(0.0, 1.0)),
+key("alpha_onset", &Recipe::alpha_onset, number(0.0, 1.0)),
+key("iterations", &Recipe::iterations, auto_or(whole(1, 200))),
+key("skeleton_gradient", &Recipe::skeleton_gradient, boolean()),
+key("skeleton_weight", &Recipe::skeleton_weight, number(0.0, 1e3)),
+key("cldice_weight", &Recipe::cldice_weight, number(0.0, 1e3)),
+key("recall_weight", &Recipe::recall_weight, number(0.0, 1e3)),
+key("steps", &Recipe::steps, whole(1, kMostSteps)),
       key("batch", &Recipe::batch, whole(1, 4096)),
       key("seed", &Recipe::seed, whole(0, kMostSeed)),
-      key("alpha", &Recipe::alpha, number(0.0, 1.0)),
+      key("optimiser", &Recipe::optimiser, one_of<Method>({{"adam", Method::adam}, {"sgd", Method::sgd}})),
       key("rate", &Recipe::rate, number(0.0, 1e30)),
-      key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
+      key("linear_decay", &Recipe::linear_decay, boolean()),
+ key("momentum", &Recipe::momentum, number(0.0, 0.9999)),
+ key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
       key("precision", &Recipe::precision,
           one_of<std::string>({{"auto", "auto"}, {"fp32", "fp32"}, {"bf16", "bf16"}})),
       key("validate_every", &Recipe::validate_every, auto_or(whole(1, kMostSteps))),

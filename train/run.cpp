@@ -7,8 +7,9 @@
 #include "io/output_files.hpp"
 #include "kernels/precision.hpp"
 #include "train/curves.hpp"
-#include "train/learner.hpp"
+
 #include "train/sampler.hpp"
+#include "train/stages.hpp"
 #include "train/starting_model.hpp"
 #include "train/validation.hpp"
 
@@ -32,6 +33,14 @@ bool is_finished(const Checkpoint& state, const Split& split) {
   return state.history.steps() == state.recipe.steps && !owes_validation(state, split);
 }
 
+bool follows_widest_vessel(const Recipe& recipe) { return recipe.loss == Loss::cldice_soft && !recipe.iterations; }
+
+LineTarget line_target(const Recipe& recipe) {
+  if (recipe.loss == Loss::skeleton_recall) return LineTarget::tube;
+  // The U-Net's clDice losses thin the truth by their own algorithm.
+  return recipe.architecture == models::Architecture::Kind::unet ? LineTarget::none : LineTarget::thin;
+}
+
 class Loop {
  public:
   Loop(Checkpoint& state, const Split& split, const RunPaths& paths, const RunContext& context)
@@ -49,21 +58,24 @@ class Loop {
                   .seed = static_cast<uint64_t>(recipe_.seed),
                   .flips = recipe_.flips,
                   .elastic = recipe_.elastic,
+ .augmentation = recipe_.augmentation,
+ .line = line_target(recipe_),
+ .measure_widest = follows_widest_vessel(recipe_),
                   .precision = precision_,
                   .device = context.device,
-                  .scratch = paths.folder}),
-        learner_({.architecture = state.model.settings.architecture,
-                  .target = recipe_.target,
-                  .alpha = recipe_.alpha,
-                  .rate = recipe_.rate,
-                  .weight_decay = recipe_.weight_decay,
-                  .frozen = recipe_.frozen,
-                  .peers = context.ranks.peers(context.device)},
-                 state.model.weights, sampler_.batch()) {
-    if (history_.steps() > 0) learner_.restore_optimiser(state.optimiser);
+                  .scratch = paths.folder}) {
+    // A later stage that cannot run, for lack of memory perhaps, must not fail hours from now.
+    for (const StageSpan& later : stages_of(recipe_)) {
+      if (later.begin > first_step_) enter(later, state.model.weights);
+    }
+    enter(stage_at(recipe_, first_step_), state.model.weights);
+    if (first_step_ > stage_.begin) learner_->restore_optimiser(state.optimiser);
+    if (context.leads() && follows_widest_vessel(recipe_)) {
+      context.listener.note(fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton", sampler_.soft_iterations()));
+    }
   }
 
-  void run() {
+void run() {
     const io::DeferredInterrupts until_the_step_ends;
     // No model may come before the first checkpoint: RunLock would not let it be overwritten.
     if (context_.leads() && history_.steps() == 0) save();
@@ -78,10 +90,22 @@ class Loop {
   }
 
  private:
+  void enter(const StageSpan& stage, const layers::StateDict& weights) {
+    LearnerOptions options = learner_options(recipe_, state_.model.settings.architecture, stage, sampler_.soft_iterations());
+    options.objective.rank = context_.ranks.rank();
+    options.peers = peers_;
+    learner_.emplace(options, weights, sampler_.batch());
+    stage_ = stage;
+  }
+
   void step() {
-    const Clock::time_point start = Clock::now();
     const int64_t number = history_.steps();
-    const Tensor& queued = learner_.step(number);
+    if (number == stage_.end) enter(stage_at(recipe_, number), learner_->weights());
+    if (context_.leads() && (number == stage_.begin || number == first_step_) && recipe_.architecture == models::Architecture::Kind::cascade) {
+      context_.listener.note(fmt::format("{} stage: steps {} to {}", name_of(stage_.stage), stage_.begin + 1, stage_.end));
+    }
+    const Clock::time_point start = Clock::now();
+    const Tensor& queued = learner_->step(number - stage_.begin);
     // Reading the loss waits for the GPU, so the next patches are queued before that.
     sampler_.draw(number + 1);
     const float loss = queued.to_vector<float>()[0];
@@ -112,7 +136,9 @@ class Loop {
       if (interrupted()) throw Abandoned();
     };
     fetch_state();
-    vessel::Extractor extractor(state_.model, {.device = context_.device, .precision = precision_});
+    // While only the skeleton network learns, only its own centerline can show progress.
+ const bool own_centerline = stage_at(recipe_, history_.steps() - 1).stage == Stage::skeleton;
+ vessel::Extractor extractor(state_.model, {.device = context_.device, .precision = precision_, .network_centerline = own_centerline});
     Validation validation{.step = history_.steps(), .names = {}, .scores = {}};
     for (const Fingerprint& known : state_.cases) {
       if (known.validates) validation.names.push_back(known.name);
@@ -134,7 +160,7 @@ class Loop {
   }
 
   bool is_best() const {
-    const Validation* best = history_.best(recipe_.target);
+    const Validation* best = history_.best(recipe_);
     return best != nullptr && best->step == history_.steps();
   }
 
@@ -142,8 +168,8 @@ class Loop {
   void fetch_state() {
     if (fetched_step_ == history_.steps()) return;
     fetched_step_ = history_.steps();
-    state_.model.weights = learner_.weights();
-    state_.optimiser = learner_.optimiser_state();
+    state_.model.weights = learner_->weights();
+    state_.optimiser = learner_->optimiser_state();
     const auto finite = [](float value) { return std::isfinite(value); };
     for (const layers::StateDict* tensors : {&state_.model.weights, &state_.optimiser}) {
       for (const auto& named : *tensors) {
@@ -197,7 +223,9 @@ class Loop {
   const RunContext& context_;
   DType precision_;
   Sampler sampler_;
-  Learner learner_;
+  kernels::Peers peers_ = context_.ranks.peers(context_.device);
+ StageSpan stage_{};
+ std::optional<Learner> learner_;
 
   const int64_t first_step_ = history_.steps();
   const Clock::time_point began_ = Clock::now();

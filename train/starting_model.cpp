@@ -6,11 +6,14 @@
 
 #include <fmt/format.h>
 
+#include "models/cascade.hpp"
 #include "train/learner.hpp"
 
 namespace dtunet::train {
 namespace {
 
+using Kind = models::Architecture::Kind;
+using Scaling = models::IntensityScaling::Kind;
 using models::Settings;
 using models::Target;
 
@@ -32,7 +35,7 @@ void set_target(Settings& settings, Target target) {
 void set_modality(Settings& settings, models::Modality modality, const Recipe& recipe) {
   const Settings usual = Settings::defaults(modality);
   settings.modality = modality;
-  settings.intensity = usual.intensity;
+  settings.intensity = recipe.z_score ? models::IntensityScaling{Scaling::z_score} : usual.intensity;
   settings.brain_mask = recipe.brain_mask.value_or(usual.brain_mask);
   settings.zero_outside_mask = settings.brain_mask;
   if (settings.brain_mask && modality != models::Modality::ct) {
@@ -48,6 +51,14 @@ models::Model new_model(const Recipe& recipe, const DataSet& data) {
   return {settings, initial_weights(settings.architecture, recipe.seed)};
 }
 
+/// A cascade whose first network is this U-Net, and whose second is new.
+void extend_to_cascade(models::Model& unet, uint64_t seed) {
+  unet.settings.architecture.kind = Kind::cascade;
+  layers::StateDict weights = initial_weights(unet.settings.architecture, seed);
+  for (const auto& [name, tensor] : unet.weights) weights.at(models::Cascade::kSegmentation + name) = tensor;
+  unet.weights = std::move(weights);
+}
+
 models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
   models::Model model = models::load_model(recipe.init);
   Settings& has = model.settings;
@@ -56,8 +67,10 @@ models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
     fail("{}: has {} {}, not {}, and fine-tuning keeps it; leave that setting out, or --init",
          recipe.init, key, kept, given);
   };
-  expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
+  if (has.architecture.kind == Kind::unet && recipe.architecture == Kind::cascade) extend_to_cascade(model, recipe.seed);
+ expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
   expect("width", has.architecture.width, recipe.width);
+ expect("z_score", has.intensity.kind == Scaling::z_score, recipe.z_score);
   const models::Modality modality = recipe.modality.value_or(data.modality);
   if (modality != has.modality || recipe.brain_mask.value_or(has.brain_mask) != has.brain_mask) {
     set_modality(has, modality, recipe);
@@ -88,10 +101,14 @@ Changes recipe_of(const Settings& settings) {
   recipe.architecture = settings.architecture.kind;
   recipe.width = settings.architecture.width;
   recipe.target = settings.target;
+  recipe.z_score = settings.intensity.kind == Scaling::z_score;
   std::ranges::reverse_copy(settings.window, recipe.patch.begin());
-  Changes changes = recipe.settings();
-  changes.erase("alpha");  // its default depends on the architecture
-  return changes;
+  recipe.stages = {0, 0, 1};  // a cascade has been pretrained already
+  const Changes all = recipe.settings();
+  Changes implied;
+  for (const char* key : {"architecture", "width", "target", "z_score", "patch"}) implied[key] = all.at(key);
+  if (recipe.architecture == Kind::cascade) implied["stages"] = all.at("stages");
+  return implied;
 }
 
 models::Model starting_model(const Recipe& recipe, const DataSet& data) {

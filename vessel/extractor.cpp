@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
+
 #include <utility>
 
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/accumulate.hpp"
 #include "kernels/volume/crop.hpp"
+#include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
-#include "models/dtunet.hpp"
+#include "models/network.hpp"
 #include "vessel/brain_mask.hpp"
 #include "vessel/intensity.hpp"
 #include "vessel/working_grid.hpp"
@@ -17,17 +19,22 @@
 namespace dtunet::vessel {
 namespace {
 
+constexpr float kCenterlineThreshold = 0.5F;
+
 SlidingWindows windows_for(const models::Model& model, const ExtractOptions& options) {
   const models::Settings& settings = model.settings;
+  const bool both = options.network_centerline;
+  if (both && !has_two_outputs(settings.architecture.kind)) {
+    fail("a {} model has no centerline output; leave --centerline out, or use a cascade or DTUNet", name_of(settings.architecture.kind));
+  }
   layers::Parameters parameters(model.weights, options.precision, options.device);
-  const auto network = std::make_shared<models::DTUNet>(parameters, settings.architecture);
   const kernels::Extent window{settings.window[0], settings.window[1], settings.window[2]};
-  return {[network](const Tensor& patches) {
-            return (*network)(patches, models::DTUNet::Outputs::first)[0].value();
+  return {[network = make_network(parameters, settings.architecture), both](const Tensor& patches) {
+            return autograd::values_of(network(patches, both ? models::Outputs::all : models::Outputs::first));
           },
           {window, options.overlap.value_or(settings.overlap), options.mirror,
-           SlidingWindows::best_batch(window, options.device)},
-          options.precision,
+           SlidingWindows::best_batch(window, options.device), both ? 2 : 1},
+options.precision,
           options.device};
 }
 
@@ -50,6 +57,13 @@ Tensor part_of(const Tensor& volume, const kernels::Box& box, Device device) {
   return volume.defined() ? kernels::crop(volume, box).to(device) : volume;
 }
 
+/// Resampling would blur a line of one voxel away, so it travels as a band that is thinned later.
+Tensor band_around(const Tensor& centerline_probability, const WorkingGrid& working) {
+  const Tensor line = kernels::threshold(centerline_probability, kCenterlineThreshold);
+  const auto radius = static_cast<float>(std::clamp(std::cbrt(working.density()), 1.5, 15.0));
+  return kernels::convert(kernels::dilate(line, radius), DType::f32);
+}
+
 }  // namespace
 
 /// What is known of a canonical scan besides its voxels.
@@ -65,7 +79,7 @@ struct Extractor::Scene {
 };
 
 struct Extractor::Prediction {
-  Tensor probability;  // on the voxels of `box`; elsewhere it is 0
+  std::vector<Tensor> probabilities;  // of each output, on the voxels of `box`; elsewhere 0
   kernels::Box box;
   double density;  // the network's voxels for each of the scan's
 };
@@ -84,7 +98,7 @@ Extractor::Extractor(std::span<const models::Model> models, const ExtractOptions
 
 Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const Tensor& mask,
                                  Stopwatch& clock, const Progress& progress) {
-  const Device workspace = workspace_for(scan.count(), options_.device, members_.size() > 1);
+  const Device workspace = workspace_for(scan.count(), options_.device, holds_two_volumes());
   const Orientation orientation(grid);
   Tensor image = orientation.to_canonical(scan.to(workspace));
 
@@ -101,26 +115,26 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   }
   clock.lap("mask");
 
-  const Tensor lumen =
-      orientation.from_canonical(segment(std::move(image), scene, result.facts, clock, progress));
-  const Tensor centerline = skeleton(lumen, grid, options_.thinning);
-  result.facts.centerline_voxels = kernels::count_foreground(centerline);
+  std::vector<Tensor> masks = segment(std::move(image), scene, result.facts, clock, progress);
+  for (Tensor& found : masks) found = orientation.from_canonical(found);
+  const Tensor& lumen = masks.front();
+  const Tensor centerline = skeleton(masks.back(), grid, options_.thinning);
+result.facts.centerline_voxels = kernels::count_foreground(centerline);
   result.lumen = lumen.to(Device::cpu());
   result.centerline = centerline.to(Device::cpu());
   clock.lap("thin");
   return result;
 }
 
-Tensor Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
+std::vector<Tensor> Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
                           Stopwatch& clock, const Progress& progress) {
   const kernels::Extent whole = kernels::Extent::of(image);
-  const auto [probability, box, density] =
-      members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
+  const auto [probabilities, box, density] = members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
                            : average(image, scene, facts, progress);
   clock.lap("network");
 
-  Tensor lumen =
-      kernels::threshold(probability, static_cast<float>(settings().threshold),
+  const Tensor& probability = probabilities.front();
+ Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold),
                          part_of(scene.allowed_by(settings()), box, probability.device()));
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
@@ -128,7 +142,12 @@ Tensor Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& fac
       lumen, std::llround(static_cast<double>(settings().least_component_voxels) / density));
   facts.components = kept.count;
   facts.lumen_voxels = kept.voxels;
-  return kernels::uncrop(kept.mask, box, whole);
+  std::vector<Tensor> masks{kernels::uncrop(kept.mask, box, whole)};
+  if (options_.network_centerline) {
+    const Tensor line = kernels::threshold(probabilities.back(), kCenterlineThreshold, kept.mask);
+    masks.push_back(kernels::uncrop(kernels::fill_cavities(line), box, whole));
+  }
+  return masks;
 }
 
 Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Scene& scene,
@@ -138,7 +157,7 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Sce
   const Tensor signal = signal_of(image, range, allowed);
   const WorkingGrid working(scene.grid, kernels::bounding_box(signal), member.settings);
   const Device workspace =
-      workspace_for(working.extent().voxels(), options_.device, members_.size() > 1);
+      workspace_for(working.extent().voxels(), options_.device, holds_two_volumes());
   const auto cropped = [&](const Tensor& volume) {
     return part_of(volume, working.box(), workspace);
   };
@@ -147,32 +166,35 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Sce
   if (member.settings.zero_outside_mask && allowed.defined())
     image = kernels::masked(image, cropped(allowed));
   image = working.image_from(image);
-  const auto [probability, windows, skipped] =
+  auto [probabilities, windows, skipped] =
       member.windows.predict(image, working.mask_from(cropped(signal)), progress);
   image = {};
   facts.resampled |= working.resamples();
   facts.windows += windows;
   facts.skipped_windows += skipped;
-  return {working.to_cropped(probability), working.box(), working.density()};
+  if (options_.network_centerline && working.resamples()) probabilities.back() = band_around(probabilities.back(), working);
+  for (Tensor& probability : probabilities) probability = working.to_cropped(probability);
+  return {probabilities, working.box(), working.density()};
 }
 
 Extractor::Prediction Extractor::average(const Tensor& image, const Scene& scene,
                                          ExtractionFacts& facts, const Progress& progress) {
   const Device device = image.device();
   const int64_t count = std::ssize(members_);
-  Prediction mean{
-      Tensor::zeros(image.shape(), DType::f32, device), {0, 0, 0, kernels::Extent::of(image)}, 1};
-  for (int64_t index = 0; index < count; ++index) {
+  Prediction mean{std::vector<Tensor>(options_.network_centerline ? 2 : 1), {0, 0, 0, kernels::Extent::of(image)}, 1};
+  for (Tensor& sum : mean.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, device);
+for (int64_t index = 0; index < count; ++index) {
     Member& member = members_[index];
-    auto [probability, box, density] =
-        predict(member, image, scene, facts, [&](int64_t done, int64_t total) {
+    auto [probabilities, box, density] = predict(member, image, scene, facts, [&](int64_t done, int64_t total) {
           if (progress) progress(index * total + done, count * total);
         });
-    probability = probability.to(device);
-    if (const Tensor allowed = scene.allowed_by(member.settings); allowed.defined())
-      probability = kernels::masked(probability, kernels::crop(allowed, box));
-    kernels::accumulate(mean.probability, probability, box, 1 / static_cast<float>(count));
-    if (index == 0) mean.density = density;
+    const Tensor allowed = scene.allowed_by(member.settings);
+ for (size_t output = 0; output < probabilities.size(); ++output) {
+   Tensor probability = std::exchange(probabilities[output], {}).to(device);
+   if (allowed.defined()) probability = kernels::masked(probability, kernels::crop(allowed, box));
+   kernels::accumulate(mean.probabilities[output], probability, box, 1 / static_cast<float>(count));
+ }
+if (index == 0) mean.density = density;
   }
   return mean;
 }

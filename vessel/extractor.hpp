@@ -19,6 +19,7 @@ struct ExtractOptions {
   bool mirror = false;
   bool brain_mask = true;  // if the model asks for one and none is given
   Thinning thinning = Thinning::parallel;
+ bool network_centerline = false;  // thin the network's second output, and not the lumen
 };
 
 /// What limited the search for vessels.
@@ -68,15 +69,16 @@ class Extractor {
   struct Scene;
   struct Prediction;
 
-  /// From a canonical scan to its canonical lumen.
-  Tensor segment(Tensor image, const Scene& scene, ExtractionFacts& facts, Stopwatch& clock,
-                 const Progress& progress);
-  Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
+  /// From a canonical scan to its canonical lumen and, if asked for, the network's centerline.
+  std::vector<Tensor> segment(Tensor image, const Scene& scene, ExtractionFacts& facts, Stopwatch& clock, const Progress& progress);
+Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
                      const Progress& progress) const;
   Prediction average(const Tensor& image, const Scene& scene, ExtractionFacts& facts,
                      const Progress& progress);
 
-  ExtractOptions options_;
+  bool holds_two_volumes() const { return members_.size() > 1 || options_.network_centerline; }
+
+ ExtractOptions options_;
   std::deque<Member> members_;
 };
 

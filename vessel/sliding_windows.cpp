@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/expect.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/volume/windows.hpp"
 #include "tensor/error.hpp"
 #include "vessel/window_layout.hpp"
@@ -11,6 +12,21 @@
 namespace dtunet::vessel {
 
 using kernels::Extent;
+
+namespace {
+
+/// A recording has one result, so several outputs follow each other along the batch's axis.
+Tensor stacked(const std::vector<Tensor>& outputs) {
+  if (outputs.size() == 1) return outputs[0];
+  Shape shape = outputs[0].shape();
+  const int64_t batch = shape[0];
+  shape[0] *= std::ssize(outputs);
+  Tensor all = Tensor::empty(shape, outputs[0].dtype(), outputs[0].device());
+  for (int64_t i = 0; i < std::ssize(outputs); ++i) kernels::assign(all.slice(i * batch, (i + 1) * batch), outputs[i]);
+  return all;
+}
+
+}  // namespace
 
 /// One run of the network.
 struct SlidingWindows::Job {
@@ -23,7 +39,7 @@ SlidingWindows::SlidingWindows(const Network& network, const WindowOptions& opti
     : options_(options),
       patches_(Tensor::zeros(
           {options.batch, options.window.d, options.window.h, options.window.w, 1}, dtype, device)),
-      network_(device, [network, patches = patches_] { return network(patches); }) {}
+      network_(device, [network, patches = patches_] { return stacked(network(patches)); }) {}
 
 int64_t SlidingWindows::best_batch(Extent window, Device device) {
   constexpr int64_t kVoxels = 64 * 64 * 64;
@@ -69,8 +85,8 @@ SlidingWindows::Result SlidingWindows::predict(const Tensor& image, const Tensor
   }
 
   const int64_t windows = std::ssize(jobs) / mirrorings;
-  Result result{Tensor::zeros(image.shape(), DType::f32, image.device()), windows,
-                counts.voxels() - windows};
+  Result result{std::vector<Tensor>(options_.outputs), windows, counts.voxels() - windows};
+ for (Tensor& sum : result.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, image.device());
   int64_t done = 0;
   const auto advance = [&](int64_t count) {
     if (progress) progress(done += count, std::ssize(jobs));
@@ -81,19 +97,20 @@ SlidingWindows::Result SlidingWindows::predict(const Tensor& image, const Tensor
       const int64_t planes = job.window.box.z - z + options_.window.d;
       return job.window.box.z != z && planes * image.size(1) * image.size(2) > options_.slab_voxels;
     });
-    run_slab(image, result.probability, {first, last}, advance);
+    run_slab(image, result.probabilities, {first, last}, advance);
     first = last;
   }
   return result;
 }
 
-void SlidingWindows::run_slab(const Tensor& image, const Tensor& sum, std::span<const Job> jobs,
+void SlidingWindows::run_slab(const Tensor& image, const std::vector<Tensor>& sums, std::span<const Job> jobs,
                               const std::function<void(int64_t)>& advance) {
   const Device device = patches_.device();
   const int64_t begin = jobs.front().window.box.z;
   const int64_t end = std::min(jobs.back().window.box.z + options_.window.d, image.size(0));
   const Tensor slab = image.slice(begin, end).to(device);
-  const Tensor slab_sum = sum.slice(begin, end).to(device);
+  std::vector<Tensor> slab_sums = sums;
+ for (Tensor& sum : slab_sums) sum = sum.slice(begin, end).to(device);
   const Tensor broken = Tensor::zeros({1}, DType::u8, device);
   const auto in_slab = [&](kernels::Window window) {
     window.box.z -= begin;
@@ -107,11 +124,11 @@ void SlidingWindows::run_slab(const Tensor& image, const Tensor& sum, std::span<
       kernels::cut_window(slab, in_slab(jobs[n].window), patches_.slice(n, n + 1));
     }
     const Tensor& logits = network_.replay();
-    for (int64_t n = 0; n < count; ++n) {
-      kernels::merge_window(logits.slice(n, n + 1), in_slab(jobs[n].window), jobs[n].profiles,
-                            slab_sum, broken);
-    }
-    jobs = jobs.subspan(count);
+    for (int64_t output = 0; output < options_.outputs; ++output) {
+ for (int64_t n = 0, place = output * options_.batch; n < count; ++n, ++place) {
+      kernels::merge_window(logits.slice(place, place + 1), in_slab(jobs[n].window), jobs[n].profiles, slab_sums[output], broken);
+ }}
+jobs = jobs.subspan(count);
     advance(count);
   }
   if (broken.to_vector<uint8_t>()[0] != 0) {
@@ -119,7 +136,7 @@ void SlidingWindows::run_slab(const Tensor& image, const Tensor& sum, std::span<
         "the network's activations overflowed; the model's weights are damaged or its training "
         "diverged");
   }
-  sum.slice(begin, end).copy_from(slab_sum);
+  for (size_t i = 0; i < sums.size(); ++i) sums[i].slice(begin, end).copy_from(slab_sums[i]);
 }
 
 }  // namespace dtunet::vessel

@@ -15,20 +15,21 @@ struct WindowOptions {
   double overlap = 0.25;  // 0 is plain tiling
   bool mirror = false;    // average the eight mirror images of each window
   int64_t batch = 1;
-  int64_t slab_voxels = int64_t{1} << 26;  // of the image at a time, or one layer of windows
+  int64_t outputs = 1;
+ int64_t slab_voxels = int64_t{1} << 26;  // of the image at a time, or one layer of windows
 };
 
 /// Runs a network over a volume of any size, a batch of windows at a time.
 class SlidingWindows {
  public:
-  /// From patches [N, d, h, w, 1] to logits of that shape.
-  using Network = std::function<Tensor(const Tensor&)>;
+  /// From patches [N, d, h, w, 1] to logits of that shape for each output.
+  using Network = std::function<std::vector<Tensor>(const Tensor&)>;
 
   /// Records the network, which then holds all the memory that it will need.
   SlidingWindows(const Network& network, const WindowOptions& options, DType dtype, Device device);
 
   struct Result {
-    Tensor probability;  // f32, on the image's device
+    std::vector<Tensor> probabilities;  // one for each output; f32, on the image's device
     int64_t windows = 0;
     int64_t skipped = 0;
   };
@@ -42,7 +43,7 @@ class SlidingWindows {
 
  private:
   struct Job;
-  void run_slab(const Tensor& image, const Tensor& sum, std::span<const Job> jobs,
+  void run_slab(const Tensor& image, const std::vector<Tensor>& sums, std::span<const Job> jobs,
                 const std::function<void(int64_t)>& advance);
 
   WindowOptions options_;

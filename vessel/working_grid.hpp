@@ -39,6 +39,6 @@ class WorkingGrid {
 
 /// Where volumes of this size are kept: on `preferred` if they fit there, else on the host. Fails,
 /// with the memory that they need, if they fit nowhere.
-Device workspace_for(int64_t voxels, Device preferred, bool for_ensemble = false);
+Device workspace_for(int64_t voxels, Device preferred, bool keeps_more = false);
 
 }  // namespace dtunet::vessel

@@ -15,7 +15,7 @@ namespace dtunet::bench {
 struct CaseOptions {
   Device device = Device::cpu();
   DType precision = DType::f32;
-  int64_t width = 32;
+  std::optional<int64_t> width = std::nullopt;  // else the paper's
   std::optional<std::filesystem::path> mask = std::nullopt;  // to thin; else a phantom's lumen
 };
 
@@ -24,11 +24,12 @@ const std::vector<std::string>& case_names();
 /// Sets a case up. Each call of the result runs it once, or queues it on the GPU.
 std::function<Tensor()> prepare_case(const std::string& name, const CaseOptions& options);
 
-/// The step of the case dtunet-infer: lumen probabilities for 16 windows on a GPU, 1 on the CPU.
-kernels::Recording record_inference(const CaseOptions& options);
+/// The step of dtunet-infer or unet-infer: lumen probabilities.
+kernels::Recording record_inference(models::Architecture::Kind kind, const CaseOptions& options);
 
-/// The step of the case dtunet-train, with loss and Adam: 4 patches on a GPU, 1 on the CPU.
-std::shared_ptr<train::Learner> record_training(const CaseOptions& options);
+/// The step of dtunet-train or cascade-train, with the topology-aware loss and Adam. A cascade's
+/// second network is frozen.
+std::shared_ptr<train::Learner> record_training(models::Architecture::Kind kind, const CaseOptions& options);
 
 struct Measurement {
   double ms;

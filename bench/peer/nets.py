@@ -19,7 +19,7 @@ TRANS = [("trans_1", "trans_12"), ("trans_2", "trans_22"), ("trans_3", "trans_32
 UP = [("up_1", "up_12"), ("up_2", "up_22"), ("up_3", "up_32")]
 
 
-def _add_conv(
+def add_conv(
     w: Weights,
     name: str,
     cin: int,
@@ -35,7 +35,7 @@ def _add_conv(
         w[f"{name}.bias"] = 0.1 * torch.randn(cout)
 
 
-def _add_norm(w: Weights, name: str, c: int, *, running: bool) -> None:
+def add_norm(w: Weights, name: str, c: int, *, running: bool) -> None:
     w[f"{name}.weight"] = 1 + 0.1 * torch.randn(c)
     w[f"{name}.bias"] = 0.1 * torch.randn(c)
     if running:
@@ -48,8 +48,8 @@ def dtunet_weights(width: int = 32) -> Weights:
     w: Weights = {}
 
     def unit(name: str, cin: int, cout: int, conv: str = "conv1") -> None:
-        _add_conv(w, f"{name}.{conv}", cin, cout, transposed=conv == "deconv1")
-        _add_norm(w, f"{name}.bn1", cout, running=True)
+        add_conv(w, f"{name}.{conv}", cin, cout, transposed=conv == "deconv1")
+        add_norm(w, f"{name}.bn1", cout, running=True)
 
     def pair(name: str, cin: int, mid: int, cout: int) -> None:
         unit(f"{name}.0", cin, mid)
@@ -60,25 +60,25 @@ def dtunet_weights(width: int = 32) -> Weights:
         pair(f"down_{level + 1}", c // 2 if level else 1, c // 2, c)
     for branch in range(2):
         pair(BRIDGE[branch], 4 * width, 4 * width, 8 * width)
-        _add_conv(w, HEAD[branch], width, 1)
+        add_conv(w, HEAD[branch], width, 1)
     for level in range(3):
         c, fuse = 8 * width >> level, f"fb{level + 1}"
         unit(f"{fuse}.conv1", 2 * c, c)
-        _add_conv(w, f"{fuse}.ca.sharedMLP.0", c, c // 8, 1, bias=False)
-        _add_conv(w, f"{fuse}.ca.sharedMLP.2", c // 8, c, 1, bias=False)
-        _add_conv(w, f"{fuse}.sa.conv", 2, 1, bias=False)
+        add_conv(w, f"{fuse}.ca.sharedMLP.0", c, c // 8, 1, bias=False)
+        add_conv(w, f"{fuse}.ca.sharedMLP.2", c // 8, c, 1, bias=False)
+        add_conv(w, f"{fuse}.sa.conv", 2, 1, bias=False)
         for branch in range(2):
             unit(TRANS[level][branch], c, c, "deconv1")
             pair(UP[level][branch], c + c // 2, c // 2, c // 2)
     return w
 
 
-def _conv(w: Weights, name: str, x: Tensor) -> Tensor:
+def conv(w: Weights, name: str, x: Tensor, stride: int = 1) -> Tensor:
     kernel = w[f"{name}.weight"]
-    return F.conv3d(x, kernel, w.get(f"{name}.bias"), 1, kernel.shape[-1] // 2)
+    return F.conv3d(x, kernel, w.get(f"{name}.bias"), stride, kernel.shape[-1] // 2)
 
 
-def _deconv(w: Weights, name: str, x: Tensor) -> Tensor:
+def deconv(w: Weights, name: str, x: Tensor) -> Tensor:
     return F.conv_transpose3d(x, w[f"{name}.weight"], w[f"{name}.bias"], 2, 1, 1)
 
 
@@ -92,22 +92,22 @@ def dtunet(w: Weights, x: Tensor, *, training: bool, lumen_only: bool = False) -
         return F.leaky_relu(F.batch_norm(y, mean, var, gain, shift, training), 0.2)
 
     def unit(name: str, y: Tensor) -> Tensor:
-        return norm_act(name, _conv(w, f"{name}.conv1", y))
+        return norm_act(name, conv(w, f"{name}.conv1", y))
 
     def pair(name: str, y: Tensor) -> Tensor:
         return unit(f"{name}.1", unit(f"{name}.0", y))
 
     def fusion(name: str, branches: list[Tensor]) -> Tensor:
         def mlp(v: Tensor) -> Tensor:
-            hidden = F.leaky_relu(_conv(w, f"{name}.ca.sharedMLP.0", v), 0.2)
-            return _conv(w, f"{name}.ca.sharedMLP.2", hidden)
+            hidden = F.leaky_relu(conv(w, f"{name}.ca.sharedMLP.0", v), 0.2)
+            return conv(w, f"{name}.ca.sharedMLP.2", hidden)
 
         a = unit(f"{name}.conv1", torch.cat(branches, 1))
         # Maxima keep their index: the gradient goes to the first of equal values.
         peak = a.flatten(2).max(2).values if training else a.amax((2, 3, 4))
         c = a * torch.sigmoid(mlp(a.mean((2, 3, 4), True)) + mlp(peak[..., None, None, None]))
         pooled = torch.cat([c.mean(1, True), c.max(1, True).values], 1)
-        return F.leaky_relu(a + c * torch.sigmoid(_conv(w, f"{name}.sa.conv", pooled)), 0.2)
+        return F.leaky_relu(a + c * torch.sigmoid(conv(w, f"{name}.sa.conv", pooled)), 0.2)
 
     skips = []
     for level in range(3):
@@ -120,9 +120,9 @@ def dtunet(w: Weights, x: Tensor, *, training: bool, lumen_only: bool = False) -
             branches.pop()
         for b, features in enumerate(branches):
             name = TRANS[level][b]
-            grown = norm_act(name, _deconv(w, f"{name}.deconv1", features + shared))
+            grown = norm_act(name, deconv(w, f"{name}.deconv1", features + shared))
             branches[b] = pair(UP[level][b], torch.cat([grown, skip], 1))
-    return [_conv(w, HEAD[b], y) for b, y in enumerate(branches)]
+    return [conv(w, HEAD[b], y) for b, y in enumerate(branches)]
 
 
 def dice_loss(p: Tensor, t: Tensor) -> Tensor:

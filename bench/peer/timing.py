@@ -13,7 +13,9 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
+import cascade_nets
 import nets
 import torch
 from torch import Tensor
@@ -21,6 +23,8 @@ from torch import Tensor
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
 Step = Callable[[], Tensor]
+TRAINED_DTUNET = partial(nets.dtunet, training=True)
+CASCADE_BATCH = (2, 1, 64, 192, 192)
 
 
 def place(t: Tensor, mode: str) -> Tensor:
@@ -40,14 +44,16 @@ def inference(weights: nets.Weights, net: Callable, shape: tuple[int, ...], mode
     return torch.no_grad()(lambda: run(x))
 
 
-def learner(weights: nets.Weights, mode: str) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+def learner(
+    weights: nets.Weights, mode: str, net: Callable = TRAINED_DTUNET, frozen: str = "running_"
+) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
     """From (image, lumen, centerline) to the loss, by a step that updates `weights` in place."""
-    learnt = [v.requires_grad_() for k, v in weights.items() if "running_" not in k]
+    learnt = [v.requires_grad_() for k, v in weights.items() if frozen not in k]
     adam = torch.optim.Adam(learnt, 1e-3, weight_decay=5e-4, fused=True, capturable=GPU)
 
     def loss(image: Tensor, lumen: Tensor, line: Tensor) -> Tensor:
         with torch.autocast(DEVICE, torch.bfloat16, enabled=mode != "plain"):
-            logits = nets.dtunet(weights, image, training=True)
+            logits = net(weights, image)
         return nets.topology_aware_loss(logits, lumen, line)
 
     run = compiled(loss, mode)
@@ -62,11 +68,23 @@ def learner(weights: nets.Weights, mode: str) -> Callable[[Tensor, Tensor, Tenso
     return step
 
 
-def training(shape: tuple[int, ...], mode: str) -> Step:
-    step = learner({k: place(v, mode) for k, v in nets.dtunet_weights().items()}, mode)
-    image, noise = place(torch.rand(shape), mode), torch.rand(shape, device=DEVICE)
-    lumen, line = (noise < 0.03).float(), (noise < 0.004).float()
-    return lambda: step(image, lumen, line)
+def labels(shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    noise = torch.rand(shape, device=DEVICE)
+    return (noise < 0.03).float(), (noise < 0.004).float()
+
+
+def training(
+    weights: nets.Weights, net: Callable, frozen: str, shape: tuple[int, ...], mode: str
+) -> Step:
+    step = learner({k: place(v, mode) for k, v in weights.items()}, mode, net, frozen)
+    return partial(step, place(torch.rand(shape), mode), *labels(shape))
+
+
+def soft_cldice(mode: str) -> Step:
+    p = torch.rand(CASCADE_BATCH, device=DEVICE, requires_grad=True)
+    lumen, line = labels(CASCADE_BATCH)
+    run = compiled(lambda v: cascade_nets.soft_cldice_loss(v, lumen, line, 10), mode)
+    return lambda: torch.autograd.grad(run(p), p)[0]
 
 
 CASES: dict[str, Callable[[str], Step]] = {
@@ -76,7 +94,16 @@ CASES: dict[str, Callable[[str], Step]] = {
         (16 if GPU else 1, 1, 64, 64, 64),
         m,
     ),
-    "dtunet-train": lambda m: training((4 if GPU else 1, 1, 64, 64, 64), m),
+    "dtunet-train": lambda m: training(
+        nets.dtunet_weights(), TRAINED_DTUNET, "running_", (4 if GPU else 1, 1, 64, 64, 64), m
+    ),
+    "unet-infer": lambda m: inference(
+        cascade_nets.unet_weights(), cascade_nets.unet, CASCADE_BATCH, m
+    ),
+    "cascade-train": lambda m: training(
+        cascade_nets.cascade_weights(), cascade_nets.cascade, "network_skeleton.", CASCADE_BATCH, m
+    ),
+    "soft-cldice": soft_cldice,
 }
 
 

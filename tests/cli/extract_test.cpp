@@ -33,11 +33,10 @@ void save_scan(const fs::path& path) {
 
 /// Its weights are random, and few.
 void save_model(const fs::path& path, models::Target target = models::Target::lumen) {
-  models::Settings settings = models::Settings::defaults(models::Modality::ct);
-  settings.window = {32, 32, 32};
-  settings.target = target;
-  save(path, models::encode_model(
-                 models::import_weights(test::fixture("dtunet4.weights.safetensors"), settings)));
+  models::Model model = models::import_weights(test::fixture("dtunet4.weights.safetensors"),
+                                               {.window = {{32, 32, 32}}});
+  model.settings.target = target;
+  save(path, models::encode_model(model));
 }
 
 class Extract : public test::Shell {

@@ -89,6 +89,18 @@ TEST_F(Resume, AfterCtrlCAndSigtermGivesTheBitsOfAnUnbrokenRun) {
   expect_same_files("unbroken", "run");
 }
 
+TEST_F(Resume, InEachStageOfACascadeAndBetweenThemGivesTheBitsOfAnUnbrokenRun) {
+  const std::string run = kTiny + "--recipe cascade --steps 30 --set validate_every=4 ";
+  trained(run + "-o unbroken");
+  for (const int64_t steps : {3, 10, 14, 20, 24}) {
+    Job job = start(run + "--resume --set checkpoint_seconds=0");
+    job.wait_until([&] { return logged_steps() >= steps; });
+    job.stop(steps % 10 == 0 ? SIGKILL : SIGTERM);
+  }
+  trained("-o run --resume");
+  expect_same_files("unbroken", "run");
+}
+
 TEST_F(Resume, AfterKillsInTheMiddleOfWritingGivesTheBitsOfAnUnbrokenRun) {
   trained(kRun + "-o unbroken");
   // Before the first checkpoint, and then between a model and its checkpoint.

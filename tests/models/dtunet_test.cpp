@@ -1,15 +1,13 @@
 #include "models/dtunet.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include <gmock/gmock.h>
 
-#include "autograd/losses.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/random.hpp"
 #include "kernels/recording.hpp"
-#include "tests/models/golden.hpp"
+#include "tests/models/peer_step.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 
@@ -19,7 +17,6 @@ namespace {
 using layers::Parameters;
 using layers::StateDict;
 using test::relative_error;
-using Outputs = DTUNet::Outputs;
 
 double bound_for(DType dtype) { return dtype == DType::bf16 ? 3e-2 : 1e-4; }
 
@@ -39,14 +36,14 @@ StateDict weights_by_formula(int64_t width) {
   return weights;
 }
 
-class Network : public test::OnEachDevice {
+class DTUNets : public test::OnEachDevice {
  protected:
   static void expect_peer_logits(const StateDict& weights, const StateDict& values,
                                  const std::string& prefix) {
     for (const DType dtype : {DType::f32, DType::bf16}) {
       SCOPED_TRACE(prefix + " " + std::string(name_of(dtype)));
       Parameters parameters(weights, dtype, device());
-      DTUNet network(parameters, DTUNet::architecture_of(weights));
+      DTUNet network(parameters, architecture_of(weights));
       const std::vector<Variable> logits =
           network(test::as_images(values.at("input"), dtype, device()), Outputs::all);
       EXPECT_LT(relative_error(logits.at(0).value(), values.at(prefix + "/lumen_logits")),
@@ -57,17 +54,17 @@ class Network : public test::OnEachDevice {
   }
 };
 
-TEST_P(Network, MatchesThePeerAtWidth4) {
+TEST_P(DTUNets, MatchesThePeerAtWidth4) {
   expect_peer_logits(test::golden("dtunet4.weights"), test::golden("dtunet4.values"), "eval");
 }
 
-TEST_P(Network, MatchesThePeerAtAnOddWidthAndWhereTheTunedKernelsRun) {
+TEST_P(DTUNets, MatchesThePeerAtAnOddWidthAndWhereTheTunedKernelsRun) {
   for (const int width : {5, 16, 32})
     expect_peer_logits(weights_by_formula(width), test::golden("dtunet_widths"),
                        std::to_string(width));
 }
 
-TEST_P(Network, ARecordedLumenOnlyRunGivesTheSameBits) {
+TEST_P(DTUNets, ARecordedLumenOnlyRunGivesTheSameBits) {
   Parameters parameters(weights_by_formula(16), DType::bf16, device());
   DTUNet network(parameters, {.width = 16});
   const Tensor images = test::noise({2, 16, 8, 24, 1}, DType::bf16, device());
@@ -79,62 +76,29 @@ TEST_P(Network, ARecordedLumenOnlyRunGivesTheSameBits) {
   }
 }
 
-void expect_the_peers_step(DType dtype, Device device, bool with_gradients) {
-  const StateDict want = test::golden("dtunet4.values");
-  const train::Batch batch = test::golden_batch(dtype, device);
-  Parameters parameters(test::golden("dtunet4.weights"), dtype, device);
-  parameters.training = Parameters::Training{};
-  const std::vector<Variable> logits = DTUNet(parameters, {.width = 4})(batch.image, Outputs::all);
-  EXPECT_LT(relative_error(logits[0].value(), want.at("train/lumen_logits")), 1e-4);
-  EXPECT_LT(relative_error(logits[1].value(), want.at("train/centerline_logits")), 1e-4);
-  const Variable loss = autograd::topology_aware_loss(logits[0], logits[1], batch.lumen,
-                                                      batch.centerline, batch.region, 0.2);
-  EXPECT_LT(relative_error(loss.value(), want.at("loss")), 1e-4);
-
-  backward(loss);
-  const auto norm_of = [&](const std::string& name) {
-    const std::vector<double> values = test::values_of(want.at("grad/" + name));
-    return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-  };
-  for (const auto& [name, tensor] : parameters.taken()) {
-    SCOPED_TRACE(name);
-    if (!parameters.learned().contains(name)) {
-      EXPECT_LT(relative_error(tensor, want.at("after/" + name)), 1e-4);
-    } else if (!with_gradients) {
-      continue;
-    } else if (const Tensor gradient = parameters.learned().at(name).take_gradient();
-               gradient.defined()) {
-      EXPECT_LT(relative_error(gradient, want.at("grad/" + name)), 1e-4);
-    } else {
-      // A bias before a norm gets none, and the peer's is rounding beside the weight's.
-      EXPECT_LT(norm_of(name) / norm_of(name.substr(0, name.rfind('.')) + ".weight"), 1e-4);
-    }
-  }
-}
-
 // Gradients are compared in f64. A few of this batch's activations lie within fp32's rounding of
 // zero, so the order of a sum decides their side of the leaky ReLU, and with it 0.2 % of the
 // gradients before them. Each op's fp32 gradient is checked against its f64 one in tests/autograd.
-TEST_P(Network, OneTrainingStepMatchesThePeer) {
-  expect_the_peers_step(DType::f64, device(), true);
-  expect_the_peers_step(DType::f32, device(), false);
+TEST_P(DTUNets, OneTrainingStepMatchesThePeer) {
+  test::expect_the_peers_step("dtunet4", DType::f64, device(), true);
+  test::expect_the_peers_step("dtunet4", DType::f32, device(), false);
 }
 
-TEST_P(Network, TheAblationsHaveFewerPartsAndAreRecognised) {
+TEST_P(DTUNets, TheAblationsHaveFewerPartsAndAreRecognised) {
   using Kind = Architecture::Kind;
   const Tensor images = test::noise({1, 8, 8, 8, 1}, DType::f32, device());
   for (const auto& [kind, outputs] :
        {std::pair{Kind::dtunet, 2}, {Kind::no_fusion, 2}, {Kind::single_decoder, 1}}) {
     Parameters parameters(1, DType::f32, device());
     DTUNet network(parameters, {kind, 4});
-    EXPECT_EQ(DTUNet::architecture_of(parameters.taken()), (Architecture{kind, 4}));
+    EXPECT_EQ(architecture_of(parameters.taken()), (Architecture{kind, 4}));
     const std::vector<Variable> all = network(images, Outputs::all);
     EXPECT_EQ(all.size(), outputs);
     EXPECT_EQ(relative_error(network(images, Outputs::first).at(0).value(), all[0].value()), 0);
   }
 }
 
-DTUNET_ON_EACH_DEVICE(Network);
+DTUNET_ON_EACH_DEVICE(DTUNets);
 
 class NetworkOnGpu : public test::OnGpu {};
 

@@ -21,8 +21,9 @@ inline Tensor as_images(const Tensor& ncdhw, DType dtype, Device device) {
       .to(device);
 }
 
-inline train::Batch golden_batch(DType dtype, Device device) {
-  const layers::StateDict values = golden("dtunet4.values");
+inline train::Batch golden_batch(DType dtype, Device device,
+                                 const std::string& network = "dtunet4") {
+  const layers::StateDict values = golden(network + ".values");
   const auto above = [&](const std::string& name, float least) {
     return kernels::threshold(as_images(values.at(name), DType::f32, device), least);
   };

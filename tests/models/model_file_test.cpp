@@ -26,7 +26,7 @@ class ModelFiles : public testing::Test {
     return folder / "file.safetensors";
   }
   Model imported() {
-    return import_weights(saved(io::encode_safetensors(state)), Settings::defaults(Modality::mr));
+    return import_weights(saved(io::encode_safetensors(state)), {.modality = Modality::mr});
   }
   io::TensorFile model_file() { return io::parse_safetensors(encode_model(imported()), "model"); }
   std::string error_of_loading(const io::TensorFile& file) {
@@ -73,7 +73,7 @@ TEST_F(ModelFiles, ImportNamesTheFaultyTensor) {
   };
   EXPECT_THAT(error_with("up_22.1.conv1.bias", {}),
               AllOf(HasSubstr("file.safetensors"), HasSubstr("up_22.1.conv1.bias is missing")));
-  EXPECT_THAT(error_with("out.weight", {}), HasSubstr("not a DTUNet's"));
+  EXPECT_THAT(error_with("out.weight", {}), HasSubstr("not the weights of a DTUNet"));
   EXPECT_THAT(error_with("out.bias", Tensor::zeros({2}, DType::f32)),
               HasSubstr("out.bias has the shape [2]"));
   EXPECT_THAT(error_with("out.bias", Tensor::from<float>({NAN}, {1})),

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "layers/adam.hpp"
+#include "layers/optimiser.hpp"
 #include "tests/models/golden.hpp"
 #include "tests/support/numbers.hpp"
 
@@ -74,7 +74,7 @@ TEST_P(Learning, EveryAblationLowersItsLoss) {
                                      {Kind::single_decoder, Target::centerline},
                                      {Kind::single_decoder, Target::heatmap}}) {
     options.architecture.kind = kind;
-    options.target = target;
+    options.objective.target = target;
     Learner learner(options, initial_weights(options.architecture, 1),
                     test::golden_batch(DType::f32, device()));
     const std::vector<double> losses = losses_of(learner, 0, 6);
@@ -86,7 +86,8 @@ TEST_P(Learning, EveryAblationLowersItsLoss) {
 DTUNET_ON_EACH_DEVICE(Learning);
 
 TEST(Adam, FollowsItsFormula) {
-  layers::Adam adam({{"w", Tensor::from<float>({2}, {1})}}, 0.1, Device::cpu());
+  layers::Optimiser adam({{"w", Tensor::from<float>({2}, {1})}}, {.rate = 0.5, .weight_decay = 0.1},
+                         Device::cpu());
   const auto parameter = layers::Variable::parameter(adam.weights().at("w"));
   adam.attach({{"w", parameter}});
   double weight = 2;
@@ -96,7 +97,7 @@ TEST(Adam, FollowsItsFormula) {
     const Tensor given = Tensor::from<float>({static_cast<float>(step - 3)}, {1});
     backward(autograd::record(
         given, {parameter}, [&](const Tensor& /*dy*/, autograd::Inputs& to) { to.add(0, given); }));
-    adam.prepare(step - 1, 0.5);
+    adam.prepare(step - 1);
     adam.step({});
 
     const double gradient = step - 3 + 0.1 * weight;

@@ -29,13 +29,13 @@ class TrainingOnTwoRanks : public test::WithMpi {
     std::vector<double> moments;
   };
 
-  Result train(int ranks, int steps) {
+  Result train(int ranks, int steps, const std::string& recipe = "dtunet") {
     if (runs_++ == 0) test::write_toy_dataset(folder / "data", 5);
     const std::string output = fmt::format("run{}", runs_);
     const std::string line = fmt::format(
         R"("$DTUNET" train data -o {} --device cpu --threads 1 --precision fp32 --batch 2 )"
-        "--steps {} --width 4 --patch 16,16,16 --seed 1",
-        output, steps);
+        "--steps {} --width 4 --patch 16,16,16 --seed 1 --recipe {}",
+        output, steps, recipe);
     const Outcome outcome = ranks == 1 ? run(line) : mpirun(line);
     EXPECT_EQ(outcome.status, 0) << outcome.output;
     const Checkpoint last = read_checkpoint(folder / output / "checkpoint.safetensors");
@@ -57,6 +57,16 @@ TEST_F(TrainingOnTwoRanks, OneStepMatchesOneProcessToRounding) {
   EXPECT_LT(relative_error(two.weights, one.weights), 1e-4);
   // Adam's step hides a wrong factor in the gradients; its moments do not.
   EXPECT_LT(relative_error(two.moments, one.moments), 1e-4);
+}
+
+TEST_F(TrainingOnTwoRanks, LossesBySampleMatchOneProcess) {
+  for (const auto& [recipe, steps] :
+       {std::pair{"cascade", 3}, {"unet-cldice-boolean", 1}, {"unet-skeleton-recall", 1}}) {
+    const Result one = train(1, steps, recipe);
+    const Result two = train(2, steps, recipe);
+    EXPECT_LT(relative_error(two.losses, one.losses), 1e-5) << recipe;
+    EXPECT_LT(relative_error(two.moments, one.moments), 1e-3) << recipe;
+  }
 }
 
 TEST_F(TrainingOnTwoRanks, FourStepsFollowOneProcessAndRepeatTheirBits) {

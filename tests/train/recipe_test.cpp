@@ -87,13 +87,13 @@ TEST(Recipe, AnErrorNamesTheKeyAndTheChoices) {
   expect_refused(R"({"flips": 1})", "flips must be true or false");
   expect_refused(R"({"fold": -1})", "all, none or a whole number");
   expect_refused(R"({"patch": [20, 64, 64]})", "multiples of 8 up to 512, not [20,64,64]");
-  expect_refused(R"({"base": "vnet"})", "unet-heatmap, not \"vnet\"");
+  expect_refused(R"({"base": "vnet"})", "unet-skeleton-recall, not \"vnet\"");
   expect_refused(R"({"seed": 1, "seed": 2})", "\"seed\" twice");
   expect_refused("{\n\"seed\": 1,,}", "line 2");
   expect_refused("[1]", "JSON object");
   expect_refused(R"({"target": "heatmap"})", "unet-heatmap");
   expect_refused(R"({"base": "unet-lumen", "alpha": 0.3})", "two decoders");
-  EXPECT_THAT(error_of([] { read_recipe("unet"); }), HasSubstr("dtunet-no-fusion"));
+  EXPECT_THAT(error_of([] { read_recipe("vnet"); }), HasSubstr("dtunet-no-fusion"));
   EXPECT_THAT(error_of([] { with("rate", "nan"); }), HasSubstr("rate must be"));
 }
 

@@ -62,10 +62,12 @@ History three_steps() {
 
 TEST(History, TheBestIsByDiceForTheLumenAndElseByOverlap) {
   const History history = three_steps();
-  EXPECT_EQ(history.best(models::Target::lumen)->step, 2);
-  EXPECT_EQ(history.best(models::Target::heatmap)->step, 3);
-  EXPECT_EQ(History().best(models::Target::lumen), nullptr);
-  EXPECT_EQ(history.median_seconds(), 2);
+  EXPECT_EQ(history.best({})->step, 2);
+  EXPECT_EQ(history.best(Recipe::with(read_recipe("unet-heatmap")))->step, 3);
+  EXPECT_EQ(History().best({}), nullptr);
+  EXPECT_EQ(history.median_seconds({}), 2);
+  // An earlier stage's model has an untrained part, however well it scored.
+  EXPECT_EQ(history.best(Recipe::from_json(R"({"base": "cascade", "steps": 3})"))->step, 3);
 }
 
 TEST(History, IsLoggedAndDrawn) {

@@ -17,7 +17,7 @@ class Ensemble : public test::OnEachDevice {
   /// It gives every voxel this probability.
   static Model constant(float probability, double threshold = 0.5) {
     Model model = models::import_weights(test::fixture("dtunet4.weights.safetensors"),
-                                         models::Settings::defaults(models::Modality::mr));
+                                         {.modality = models::Modality::mr});
     model.weights.at("out.weight") =
         Tensor::zeros(model.weights.at("out.weight").shape(), DType::f32);
     model.weights.at("out.bias") =

@@ -38,14 +38,16 @@ TEST(WindowLayout, WeightsOfAnEvenWindowAreGaussianAndMirrorSymmetric) {
 class Windows : public test::OnEachDevice {
  protected:
   static Tensor everywhere(const Tensor& image) { return kernels::threshold(image, -INFINITY); }
-  static Tensor identity(const Tensor& patches) { return kernels::leaky_relu(patches, 1); }
+  static std::vector<Tensor> identity(const Tensor& patches) {
+    return {kernels::leaky_relu(patches, 1)};
+  }
 
   /// A network that sees neighbours, so that it matters where a window lies and which way round.
   static SlidingWindows::Network blur() {
     layers::Parameters parameters(3, DType::f32, device());
     auto layer =
         std::make_shared<layers::Convolution>(parameters, "blur", layers::ConvolutionOptions{1, 1});
-    return [layer](const Tensor& patches) { return (*layer)({patches}).value(); };
+    return [layer](const Tensor& patches) { return std::vector{(*layer)({patches}).value()}; };
   }
 };
 
@@ -57,7 +59,7 @@ TEST_P(Windows, CoverEveryVoxelWithWeightsThatSumToOne) {
       const Tensor image = test::noise(shape, DType::f32, device());
       const auto result =
           SlidingWindows(identity, options, DType::f32, device()).predict(image, everywhere(image));
-      EXPECT_LT(relative_error(result.probability, kernels::sigmoid(image)), 1e-6);
+      EXPECT_LT(relative_error(result.probabilities[0], kernels::sigmoid(image)), 1e-6);
     }
   }
 }
@@ -74,8 +76,9 @@ TEST_P(Windows, SkippingChangesNothingInsideTheMask) {
   EXPECT_EQ(some.windows, 4);
   EXPECT_EQ(some.skipped, 23);
   EXPECT_EQ(last_done, 4);
-  EXPECT_FLOAT_EQ(some.probability.to_vector<float>()[voxel],
-                  windows.predict(image, everywhere(image)).probability.to_vector<float>()[voxel]);
+  EXPECT_FLOAT_EQ(
+      some.probabilities[0].to_vector<float>()[voxel],
+      windows.predict(image, everywhere(image)).probabilities[0].to_vector<float>()[voxel]);
 }
 
 TEST_P(Windows, MirroringMakesTheResultFollowAFlipOfTheImage) {
@@ -84,7 +87,7 @@ TEST_P(Windows, MirroringMakesTheResultFollowAFlipOfTheImage) {
   for (const bool mirror : {false, true}) {
     SlidingWindows windows(blur(), {{8, 8, 8}, 0.25, mirror, 2}, DType::f32, device());
     const auto predict = [&](const Tensor& x) {
-      return windows.predict(x, everywhere(x)).probability;
+      return windows.predict(x, everywhere(x)).probabilities[0];
     };
     const double error = relative_error(predict(kernels::permute(image, flip)),
                                         kernels::permute(predict(image), flip));
@@ -101,13 +104,13 @@ TEST_P(Windows, SlabsGiveTheSameResultAsTheWholeVolume) {
   options.slab_voxels = 1;
   const auto slabs =
       SlidingWindows(blur(), options, DType::f32, device()).predict(image, everywhere(image));
-  EXPECT_LT(relative_error(slabs.probability, whole.probability), 1e-6);
+  EXPECT_LT(relative_error(slabs.probabilities[0], whole.probabilities[0]), 1e-6);
 }
 
 TEST_P(Windows, AnOverflowIsAnErrorAndNoEmptyMask) {
   const auto amplify = [](float gain) {
     return [gain](const Tensor& patches) {
-      return kernels::leaky_relu(kernels::leaky_relu(patches, gain), gain);
+      return std::vector{kernels::leaky_relu(kernels::leaky_relu(patches, gain), gain)};
     };
   };
   const Tensor image = Tensor::from<float>({-1}, {1, 1, 1}, device());
@@ -115,7 +118,7 @@ TEST_P(Windows, AnOverflowIsAnErrorAndNoEmptyMask) {
     return SlidingWindows(amplify(gain), {{8, 8, 8}}, DType::bf16, device())
         .predict(image, everywhere(image));
   };
-  EXPECT_THAT(predict(1e6).probability.to_vector<float>(), ElementsAre(0));  // far beyond fp16
+  EXPECT_THAT(predict(1e6).probabilities[0].to_vector<float>(), ElementsAre(0));  // far beyond fp16
   EXPECT_THAT(test::error_of([&] { predict(1e30F); }), testing::HasSubstr("overflowed"));
 }
 

@@ -1,4 +1,4 @@
-#include "layers/adam.hpp"
+#include "layers/optimiser.hpp"
 
 #include <utility>
 
@@ -8,6 +8,9 @@
 namespace dtunet::layers {
 namespace {
 
+using Method = OptimiserOptions::Method;
+using Names = std::vector<std::string>;
+
 /// Each view starts as aligned as a tensor of its own would.
 int64_t room_for(const Shape& shape) {
   constexpr int64_t kStep = kAlignment / sizeof(float);
@@ -16,19 +19,20 @@ int64_t room_for(const Shape& shape) {
 
 }  // namespace
 
-Adam::Adam(const StateDict& initial, double weight_decay, Device device)
-    : weight_decay_(weight_decay) {
-  int64_t size = 0;
+Optimiser::Optimiser(const StateDict& initial, const OptimiserOptions& options, Device device)
+    : options_(options), state_names_(options.method == Method::adam ? Names{"mean/", "square/"} : Names{"velocity/"}) {
+int64_t size = 0;
   for (const auto& [name, tensor] : initial) size += room_for(shapes_[name] = tensor.shape());
   const auto zeros = [&](int64_t count) { return Tensor::zeros({count}, DType::f32, device); };
-  buffers_ = {zeros(size), zeros(size), zeros(size), zeros(size), zeros(2)};
+  buffers_ = {zeros(size), zeros(size), {}, zeros(2)};
+ while (buffers_.state.size() < state_names_.size()) buffers_.state.push_back(zeros(size));
   weights_ = views_of(buffers_.weights);
   gradients_ = views_of(buffers_.gradients);
   for (const auto& [name, tensor] : initial)
     weights_.at(name).copy_from(kernels::convert(tensor, DType::f32));
 }
 
-StateDict Adam::views_of(const Tensor& buffer) const {
+StateDict Optimiser::views_of(const Tensor& buffer) const {
   StateDict views;
   int64_t offset = 0;
   for (const auto& [name, shape] : shapes_) {
@@ -38,12 +42,18 @@ StateDict Adam::views_of(const Tensor& buffer) const {
   return views;
 }
 
-void Adam::attach(std::map<std::string, Variable> learned) {
+void Optimiser::attach(std::map<std::string, Variable> learned) {
   learned_ = std::move(learned);
   for (const auto& [name, parameter] : learned_) parameter.set_gradient_home(gradients_.at(name));
 }
 
-void Adam::step(const kernels::Peers& peers) const {
+void Optimiser::prepare(int64_t step_from_0) const {
+  const double spent = options_.decay_steps > 0 ? static_cast<double>(step_from_0) / static_cast<double>(options_.decay_steps) : 0;
+  const double rate = options_.rate * (1 - spent);
+  options_.method == Method::adam ? kernels::prepare_adam(buffers_, step_from_0, rate) : kernels::prepare_sgd(buffers_, rate);
+}
+
+void Optimiser::step(const kernels::Peers& peers) const {
   // A parameter that gets no gradient, like a bias before a norm, keeps the zeros it began with.
   for (const auto& [name, parameter] : learned_) {
     const Tensor gradient = parameter.take_gradient();
@@ -51,23 +61,23 @@ void Adam::step(const kernels::Peers& peers) const {
     if (gradient.defined() && gradient.raw() != home.raw()) kernels::assign(home, gradient);
   }
   peers.sum(buffers_.gradients);
-  kernels::adam(buffers_, weight_decay_);
+  options_.method == Method::adam ? kernels::adam(buffers_, options_.weight_decay) : kernels::sgd(buffers_, options_.momentum, options_.weight_decay);
 }
 
-StateDict Adam::state() const {
+StateDict Optimiser::state() const {
   StateDict copies;
-  for (const auto& [kind, buffer] :
-       {std::pair{"mean/", buffers_.means}, {"square/", buffers_.squares}}) {
-    for (const auto& [name, view] : views_of(buffer.clone().to(Device::cpu())))
+  for (size_t i = 0; i < state_names_.size(); ++i) {
+ const std::string& kind = state_names_[i];
+    for (const auto& [name, view] : views_of(buffers_.state[i].clone().to(Device::cpu())))
       copies[kind + name] = view;
   }
   return copies;
 }
 
-void Adam::restore(const StateDict& state) const {
-  for (const auto& [kind, buffer] :
-       {std::pair{"mean/", buffers_.means}, {"square/", buffers_.squares}}) {
-    for (const auto& [name, view] : views_of(buffer)) {
+void Optimiser::restore(const StateDict& state) const {
+  for (size_t i = 0; i < state_names_.size(); ++i) {
+ const std::string& kind = state_names_[i];
+    for (const auto& [name, view] : views_of(buffers_.state[i])) {
       const auto found = state.find(kind + name);
       if (found == state.end()) fail("the optimiser's state lacks {}{}", kind, name);
       view.copy_from(found->second);

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "kernels/for_each.cuh"
-#include "kernels/nn/adam.hpp"
+#include "kernels/nn/optimisers.hpp"
 
 namespace dtunet::kernels {
 namespace {
@@ -39,9 +39,25 @@ struct Adam {
   }
 };
 
+struct Nesterov {
+  float* __restrict__ weights;
+  const float* __restrict__ gradients;
+  float* __restrict__ velocities;
+  const float* __restrict__ rate;
+  float momentum;
+  float weight_decay;
+
+  DTUNET_HD void operator()(int64_t i) const {
+    const float gradient = gradients[i] + weight_decay * weights[i];
+    const float velocity = momentum * velocities[i] + gradient;
+    weights[i] -= *rate * (gradient + momentum * velocity);
+    velocities[i] = velocity;
+  }
+};
+
 }  // namespace
 
-void prepare_adam(const AdamBuffers& buffers, int64_t step_from_0, double rate) {
+void prepare_adam(const OptimiserBuffers& buffers, int64_t step_from_0, double rate) {
   // Both averages start at zero, so early on they fall short by these factors.
   const auto filled = [&](double decay) {
     return 1 - std::pow(decay, static_cast<double>(step_from_0 + 1));
@@ -52,12 +68,22 @@ void prepare_adam(const AdamBuffers& buffers, int64_t step_from_0, double rate) 
                   static_cast<float>(1 / std::sqrt(filled(kSquareDecay)))});
 }
 
-void adam(const AdamBuffers& buffers, double weight_decay) {
+void adam(const OptimiserBuffers& buffers, double weight_decay) {
   for_each({"adam", 7 * buffers.weights.bytes()}, buffers.weights.device(),
            {buffers.weights.count()},
            Adam{buffers.weights.data<float>(), buffers.gradients.data<float>(),
-                buffers.means.data<float>(), buffers.squares.data<float>(),
+                buffers.state.at(0).data<float>(), buffers.state.at(1).data<float>(),
                 buffers.schedule.data<float>(), static_cast<float>(weight_decay)});
+}
+
+void prepare_sgd(const OptimiserBuffers& buffers, double rate) {
+  for_each({"sgd/schedule"}, buffers.schedule.device(), {1}, SetSchedule{buffers.schedule.data<float>(), static_cast<float>(rate), 0});
+}
+
+void sgd(const OptimiserBuffers& buffers, double momentum, double weight_decay) {
+  for_each({"sgd", 5 * buffers.weights.bytes()}, buffers.weights.device(), {buffers.weights.count()},
+           Nesterov{buffers.weights.data<float>(), buffers.gradients.data<float>(), buffers.state.at(0).data<float>(),
+                buffers.schedule.data<float>(), static_cast<float>(momentum), static_cast<float>(weight_decay)});
 }
 
 }  // namespace dtunet::kernels

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "autograd/losses.hpp"
+#include "train/batch.hpp"
+#include "train/objective_options.hpp"
+
+namespace dtunet::train {
+
+/// The loss that a recipe asks for, from the network's logits on a batch.
+class Objective {
+ public:
+  Objective(const ObjectiveOptions& options, models::Architecture::Kind architecture, Stage stage,
+            Batch batch, kernels::Peers peers);
+
+  /// Before each step, outside any recording.
+  void prepare(int64_t step_from_0) const;
+
+  autograd::Variable operator()(const std::vector<autograd::Variable>& logits) const;
+
+ private:
+  /// With the kind of Dice that the architecture's paper uses.
+  autograd::Variable overlap(kernels::Overlaps terms, const std::vector<autograd::Variable>& outputs,
+                             const std::vector<Tensor>& labels) const;
+  autograd::Variable with_skeleton(const autograd::Variable& logits) const;
+
+  ObjectiveOptions options_;
+  bool second_paper_;
+  Stage stage_;
+  Batch batch_;
+  kernels::Peers peers_;
+  Tensor onset_;
+  Tensor noise_keys_;
+};
+
+}  // namespace dtunet::train
