@@ -41,7 +41,10 @@ void add_bench(CLI::App& app, Session& session) {
   const auto given = std::make_shared<BenchArguments>();
   command.add_option("CASE", given->cases, "All of them by default")
       ->check(CLI::IsMember(bench::case_names()));
-  command.add_option("--width", given->width, "The networks' width; 32 for DTUNet and 16 for the U-Nets")->check(CLI::Range(4, 256).description(""));
+  command
+      .add_option("--width", given->width,
+                  "The networks' width; 32 for DTUNet and 16 for the U-Nets")
+      ->check(CLI::Range(4, 256).description(""));
   command.add_option("--mask", given->mask, "The mask to thin; a phantom's lumen by default");
   add_precision_option(command, given->precision);
   command.callback([given, &session] { run_bench(*given, session); });

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "io/json.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {
@@ -61,7 +62,7 @@ void Console::result(const Json& object) const {
 }
 
 void Console::print_line(const Json& object) {
-  fmt::print("{}\n", object.dump(-1, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", io::json_text(object));
   if (std::fflush(stdout) != 0) fail("cannot write to standard output: {}", std::strerror(errno));
 }
 

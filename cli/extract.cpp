@@ -113,9 +113,16 @@ void add_extract(CLI::App& app, Session& session) {
       ->check(number_within(0, 0.9));
   command.add_flag("--mirror", options.mirror,
                    "Average the eight mirror images of each window, at eight times the cost");
-  command.add_option_function<std::string>("--centerline", [given](const std::string& source) { given->request.options.network_centerline = source == "network"; },
- "Thin the lumen (the default), or take a cascade's skeleton network or DTUNet's second decoder")->check(CLI::IsMember({"thinning", "network"}));
- add_thinning_option(command, options.thinning);
+  command
+      .add_option_function<std::string>(
+          "--centerline",
+          [given](const std::string& source) {
+            given->request.options.network_centerline = source == "network";
+          },
+          "Thin the lumen (the default), or take a cascade's skeleton network or DTUNet's second "
+          "decoder")
+      ->check(CLI::IsMember({"thinning", "network"}));
+  add_thinning_option(command, options.thinning);
   add_precision_option(command, given->precision);
   command.callback([given, &session] { run_extract(*given, session); });
 }

@@ -23,17 +23,20 @@ void run_import(const ImportArguments& given, Session& session) {
   models::ImportOptions options = given.options;
   if (!given.modality.empty()) options.modality = models::parse_modality(given.modality);
   if (given.patch) std::ranges::reverse_copy(*given.patch, options.window.emplace().begin());
-  if (given.skeleton_input) options.skeleton_input = models::parse_skeleton_input(*given.skeleton_input);
+  if (given.skeleton_input)
+    options.skeleton_input = models::parse_skeleton_input(*given.skeleton_input);
 
   const models::Model model = models::import_weights(given.weights, options);
-outputs.add(given.output, models::encode_model(model));
+  outputs.add(given.output, models::encode_model(model));
   outputs.commit();
   const models::Architecture& found = model.settings.architecture;
-  session.console.note(fmt::format("{}: {} of width {} for {}", given.output, name_of(found.kind), found.width, name_of(model.settings.modality)));
+  session.console.note(fmt::format("{}: {} of width {} for {}", given.output, name_of(found.kind),
+                                   found.width, name_of(model.settings.modality)));
   if (found.kind == models::Architecture::Kind::cascade) {
-    session.console.note(fmt::format("its skeleton network gets {}; --skeleton-input changes that", name_of(found.skeleton_input)));
+    session.console.note(fmt::format("its skeleton network gets {}; --skeleton-input changes that",
+                                     name_of(found.skeleton_input)));
   }
-session.console.result(
+  session.console.result(
       {{"output", given.output}, {"settings", Json::parse(model.settings.to_json())}});
 }
 
@@ -44,15 +47,27 @@ void add_import(CLI::App& app, Session& session) {
       add_command(app, session, "import", "Make a model file from PyTorch weights",
                   "dtunet import weights.safetensors -o model.safetensors --modality mr");
   const auto given = std::make_shared<ImportArguments>();
-  command.add_option("WEIGHTS", given->weights, "The state dict of a DTUNet, U-Net or cascade, saved as safetensors")
+  command
+      .add_option("WEIGHTS", given->weights,
+                  "The state dict of a DTUNet, U-Net or cascade, saved as safetensors")
       ->required();
   command.add_option("-o,--output", given->output, "The model file")->required();
-  add_modality_option(command, given->modality, "What the weights were trained on; ct for a DTUNet, and else mr");
-  command.add_option("--patch", given->patch, "Slices, rows and columns of the patches that they were trained on; 64,64,64 for a DTUNet, and else 64,192,192")->delimiter(',')->type_name("D,H,W");
-  command.add_option("--skeleton-input", given->skeleton_input, "What a cascade's second network was fed (image-probability)")->check(CLI::IsMember({"image-probability", "image-logits", "probability-image"}));
+  add_modality_option(command, given->modality,
+                      "What the weights were trained on; ct for a DTUNet, and else mr");
+  command
+      .add_option("--patch", given->patch,
+                  "Slices, rows and columns of the patches that they were trained on; 64,64,64 for "
+                  "a DTUNet, and else 64,192,192")
+      ->delimiter(',')
+      ->type_name("D,H,W");
+  command
+      .add_option("--skeleton-input", given->skeleton_input,
+                  "What a cascade's second network was fed (image-probability)")
+      ->check(CLI::IsMember({"image-probability", "image-logits", "probability-image"}));
   command
       .add_option("--spacing", given->options.spacing_mm,
-                  "Voxel size in mm that they were trained at; 0 never resamples. 0.5 for a DTUNet, and else 0")
+                  "Voxel size in mm that they were trained at; 0 never resamples. 0.5 for a "
+                  "DTUNet, and else 0")
       ->check(number_within(0, 100));
   command.add_flag("--zero-outside-mask", given->options.zero_outside_mask,
                    "They were trained on scans zeroed outside the brain, as in the paper");

@@ -123,7 +123,11 @@ void add_train(CLI::App& app, Session& session) {
       ->required();
   command
       .add_option("--recipe", given->recipe,
-                  "dtunet (the default), dtunet-no-fusion, unet-lumen, unet-lumen-cldice, unet-centerline, unet-distance, unet-heatmap; cascade, unet, unet-cldice-soft, unet-cldice-euler, unet-cldice-boolean, unet-skeleton-recall; or a JSON file. The defaults below are dtunet's")->type_name("NAME|FILE");
+                  "dtunet (the default), dtunet-no-fusion, unet-lumen, unet-lumen-cldice, "
+                  "unet-centerline, unet-distance, unet-heatmap; cascade, unet, unet-cldice-soft, "
+                  "unet-cldice-euler, unet-cldice-boolean, unet-skeleton-recall; or a JSON file. "
+                  "The defaults below are dtunet's")
+      ->type_name("NAME|FILE");
   const train::Changes usual = train::Recipe().settings();
   const auto add_flag = [&](const std::string& key, const std::string& type,
                             const std::string& description) {

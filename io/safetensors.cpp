@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -160,7 +161,7 @@ Bytes encode_safetensors(const TensorFile& file) {
         {"data_offsets", {data_bytes, data_bytes + tensor.bytes()}}};
     data_bytes += tensor.bytes();
   }
-  std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
+  std::string text = json_text(header);
   const uint64_t length = (text.size() + 7) / 8 * 8;
   text.resize(length, ' ');
 

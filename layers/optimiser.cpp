@@ -20,12 +20,14 @@ int64_t room_for(const Shape& shape) {
 }  // namespace
 
 Optimiser::Optimiser(const StateDict& initial, const OptimiserOptions& options, Device device)
-    : options_(options), state_names_(options.method == Method::adam ? Names{"mean/", "square/"} : Names{"velocity/"}) {
-int64_t size = 0;
+    : options_(options),
+      state_names_(options.method == Method::adam ? Names{"mean/", "square/"}
+                                                  : Names{"velocity/"}) {
+  int64_t size = 0;
   for (const auto& [name, tensor] : initial) size += room_for(shapes_[name] = tensor.shape());
   const auto zeros = [&](int64_t count) { return Tensor::zeros({count}, DType::f32, device); };
   buffers_ = {zeros(size), zeros(size), {}, zeros(2)};
- while (buffers_.state.size() < state_names_.size()) buffers_.state.push_back(zeros(size));
+  while (buffers_.state.size() < state_names_.size()) buffers_.state.push_back(zeros(size));
   weights_ = views_of(buffers_.weights);
   gradients_ = views_of(buffers_.gradients);
   for (const auto& [name, tensor] : initial)
@@ -48,9 +50,12 @@ void Optimiser::attach(std::map<std::string, Variable> learned) {
 }
 
 void Optimiser::prepare(int64_t step_from_0) const {
-  const double spent = options_.decay_steps > 0 ? static_cast<double>(step_from_0) / static_cast<double>(options_.decay_steps) : 0;
+  const double spent = options_.decay_steps > 0 ? static_cast<double>(step_from_0) /
+                                                      static_cast<double>(options_.decay_steps)
+                                                : 0;
   const double rate = options_.rate * (1 - spent);
-  options_.method == Method::adam ? kernels::prepare_adam(buffers_, step_from_0, rate) : kernels::prepare_sgd(buffers_, rate);
+  options_.method == Method::adam ? kernels::prepare_adam(buffers_, step_from_0, rate)
+                                  : kernels::prepare_sgd(buffers_, rate);
 }
 
 void Optimiser::step(const kernels::Peers& peers) const {
@@ -61,13 +66,15 @@ void Optimiser::step(const kernels::Peers& peers) const {
     if (gradient.defined() && gradient.raw() != home.raw()) kernels::assign(home, gradient);
   }
   peers.sum(buffers_.gradients);
-  options_.method == Method::adam ? kernels::adam(buffers_, options_.weight_decay) : kernels::sgd(buffers_, options_.momentum, options_.weight_decay);
+  options_.method == Method::adam
+      ? kernels::adam(buffers_, options_.weight_decay)
+      : kernels::sgd(buffers_, options_.momentum, options_.weight_decay);
 }
 
 StateDict Optimiser::state() const {
   StateDict copies;
   for (size_t i = 0; i < state_names_.size(); ++i) {
- const std::string& kind = state_names_[i];
+    const std::string& kind = state_names_[i];
     for (const auto& [name, view] : views_of(buffers_.state[i].clone().to(Device::cpu())))
       copies[kind + name] = view;
   }
@@ -76,7 +83,7 @@ StateDict Optimiser::state() const {
 
 void Optimiser::restore(const StateDict& state) const {
   for (size_t i = 0; i < state_names_.size(); ++i) {
- const std::string& kind = state_names_[i];
+    const std::string& kind = state_names_[i];
     for (const auto& [name, view] : views_of(buffers_.state[i])) {
       const auto found = state.find(kind + name);
       if (found == state.end()) fail("the optimiser's state lacks {}{}", kind, name);

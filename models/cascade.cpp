@@ -15,7 +15,8 @@ std::vector<Variable> Cascade::operator()(const Variable& images, Outputs output
   expect_halvable(images.value());
   const Variable lumen = segmentation_({images});
   if (outputs == Outputs::first) return {lumen};
-  return {lumen, skeleton_of(images, input_ == SkeletonInput::image_logits ? lumen : sigmoid(lumen))};
+  return {lumen,
+          skeleton_of(images, input_ == SkeletonInput::image_logits ? lumen : sigmoid(lumen))};
 }
 
 Variable Cascade::skeleton_of_mask(const Variable& images, const Tensor& lumen) {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "autograd/pooling.hpp"
-
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -74,7 +73,7 @@ DTUNet::DTUNet(Parameters& parameters, const Architecture& architecture) {
 
 std::vector<Variable> DTUNet::operator()(const Variable& images, Outputs outputs) {
   expect_halvable(images.value());
-Variable x = images;
+  Variable x = images;
   std::vector<Variable> skips;
   for (TwoConvolutions& level : encoder_) x = max_pool(skips.emplace_back(level({x})));
 

@@ -8,8 +8,6 @@
 
 namespace dtunet::models {
 
-
-
 /// The dual-task U-Net of Liu, Su et al.: one encoder, a decoder each for lumen and centerline, and
 /// at each level a fusion block through which the decoders share what they have found. The paper's
 /// ablations leave out the fusion blocks, or those and the second decoder.
@@ -18,9 +16,9 @@ class DTUNet {
   DTUNet(layers::Parameters& parameters, const Architecture& architecture);
 
   /// As a `Network`.
-std::vector<Variable> operator()(const Variable& images, Outputs outputs);
+  std::vector<Variable> operator()(const Variable& images, Outputs outputs);
 
-  private:
+ private:
   struct TwoConvolutions {
     TwoConvolutions(layers::Parameters& parameters, const std::string& name, int64_t inputs,
                     int64_t middle, int64_t outputs);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -139,7 +140,7 @@ std::string Settings::to_json() const {
                   {"threshold", threshold},
                   {"least_component_voxels", least_component_voxels},
                   {"fill_cavities", fill_cavities}};
-  return root.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return io::json_text(root);
 }
 
 }  // namespace dtunet::models

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
 #include "io/safetensors.hpp"
 
 namespace dtunet::train {
@@ -19,10 +20,6 @@ const std::string kVersion = "1";
 const std::string kVersionKey = "dtunet.checkpoint_version";
 const std::string kWeights = "weights/";
 const std::string kOptimiser = "optimiser/";
-
-std::string text_of(const json& value) {
-  return value.dump(-1, ' ', false, json::error_handler_t::replace);
-}
 
 layers::StateDict tensors_under(const std::string& prefix, const io::TensorFile& file) {
   layers::StateDict tensors;
@@ -70,10 +67,10 @@ io::Bytes encode_checkpoint(const Checkpoint& checkpoint) {
                                   {"seconds", Tensor::from(history.seconds, {history.steps()})}},
                       .metadata = {{kVersionKey, kVersion},
                                    {"recipe", checkpoint.recipe.to_json()},
-                                   {"cases", text_of(checkpoint.cases)},
-                                   {"processors", text_of(checkpoint.processors)},
+                                   {"cases", io::json_text<json>(checkpoint.cases)},
+                                   {"processors", io::json_text<json>(checkpoint.processors)},
                                    {"settings", checkpoint.model.settings.to_json()},
-                                   {"validations", text_of(history.validations)}}};
+                                   {"validations", io::json_text<json>(history.validations)}}};
   for (const auto& [name, tensor] : checkpoint.model.weights)
     file.tensors[kWeights + name] = tensor;
   for (const auto& [name, tensor] : checkpoint.optimiser) file.tensors[kOptimiser + name] = tensor;

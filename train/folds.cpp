@@ -124,8 +124,7 @@ RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, co
 std::vector<FoldScores> TrainingOutcome::scores() const {
   std::vector<FoldScores> folds;
   for (const RunOutcome& one : runs) {
-    if (const Validation* best = one.history.best(recipe))
-      folds.push_back({one.fold, *best});
+    if (const Validation* best = one.history.best(recipe)) folds.push_back({one.fold, *best});
   }
   return folds;
 }

@@ -16,8 +16,10 @@ bool History::ends_with_validation() const {
 const Validation* History::best(const Recipe& recipe) const {
   if (validations.empty()) return nullptr;
   const int64_t begin = stage_at(recipe, validations.back().step - 1).begin;
-  return &*std::ranges::max_element(validations.rbegin(), validations.rend(), {},
-      [&](const Validation& it) { return it.step > begin ? mean(it.scores).merit(recipe.target) : -1; });
+  return &*std::ranges::max_element(
+      validations.rbegin(), validations.rend(), {}, [&](const Validation& it) {
+        return it.step > begin ? mean(it.scores).merit(recipe.target) : -1;
+      });
 }
 
 double History::recent_loss() const {

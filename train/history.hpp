@@ -21,13 +21,13 @@ struct History {
 
   /// In the stage that was validated last, the latest of those with the highest mean merit. Null
   /// before the first.
- const Validation* best(const Recipe& recipe) const;
+  const Validation* best(const Recipe& recipe) const;
 
   // These are 0 before the first step.
   /// The mean of the last few, because one batch says little.
   double recent_loss() const;
   /// Of the latest stage.
- double median_seconds(const Recipe& recipe) const;
+  double median_seconds(const Recipe& recipe) const;
 
   /// A row for each step.
   std::string to_csv() const;

@@ -18,12 +18,16 @@ using Forward = std::function<std::vector<Variable>(const Batch&)>;
 
 Forward forward_of(Parameters& parameters, const LearnerOptions& options) {
   if (options.stage == Stage::skeleton) {
-    return [cascade = std::make_shared<Cascade>(parameters, options.architecture)](const Batch& batch) {
+    return [cascade =
+                std::make_shared<Cascade>(parameters, options.architecture)](const Batch& batch) {
       return std::vector{cascade->skeleton_of_mask(batch.image, batch.lumen)};
     };
   }
-  const auto outputs = options.stage == Stage::whole ? models::Outputs::all : models::Outputs::first;
-  return [network = make_network(parameters, options.architecture), outputs](const Batch& batch) { return network(batch.image, outputs); };
+  const auto outputs =
+      options.stage == Stage::whole ? models::Outputs::all : models::Outputs::first;
+  return [network = make_network(parameters, options.architecture), outputs](const Batch& batch) {
+    return network(batch.image, outputs);
+  };
 }
 
 Parameters for_training(StateDict weights, const LearnerOptions& options, Device device) {
@@ -31,7 +35,8 @@ Parameters for_training(StateDict weights, const LearnerOptions& options, Device
   parameters.training = {options.frozen, options.peers};
   // The network that a stage does not run must not shrink by weight decay.
   if (options.stage != Stage::whole) {
-    parameters.training->frozen.push_back(options.stage == Stage::skeleton ? Cascade::kSegmentation : Cascade::kSkeleton);
+    parameters.training->frozen.push_back(options.stage == Stage::skeleton ? Cascade::kSegmentation
+                                                                           : Cascade::kSkeleton);
   }
   return parameters;
 }
@@ -58,14 +63,15 @@ StateDict completed(StateDict learned, const StateDict& all) {
 
 struct Learner::Parts {
   Parts(const LearnerOptions& options, const StateDict& weights, const Batch& batch)
-      : objective(options.objective, options.architecture.kind, options.stage, batch, options.peers), optimiser(learned_part(weights, options), options.optimiser, batch.image.device()),
+      : objective(options.objective, options.architecture.kind, options.stage, batch,
+                  options.peers),
+        optimiser(learned_part(weights, options), options.optimiser, batch.image.device()),
         parameters(
             for_training(completed(optimiser.weights(), weights), options, batch.image.device())),
         forward(forward_of(parameters, options)) {
     optimiser.attach(parameters.learned());
     recording.emplace(batch.image.device(), [this, options, batch] {
-      const Variable loss =
-          objective(forward(batch));
+      const Variable loss = objective(forward(batch));
       autograd::backward(loss);
       optimiser.step(options.peers);
       return loss.value();
@@ -73,7 +79,7 @@ struct Learner::Parts {
   }
 
   Objective objective;
- layers::Optimiser optimiser;
+  layers::Optimiser optimiser;
   Parameters parameters;
   Forward forward;
   std::optional<kernels::Recording> recording;
@@ -92,7 +98,7 @@ Learner::~Learner() = default;
 
 const Tensor& Learner::step(int64_t number) {
   parts_->objective.prepare(number);
- parts_->optimiser.prepare(number);
+  parts_->optimiser.prepare(number);
   return parts_->recording->replay();
 }
 

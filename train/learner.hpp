@@ -20,7 +20,7 @@ struct LearnerOptions {
   ObjectiveOptions objective{};
   layers::OptimiserOptions optimiser{};
   std::vector<std::string> frozen{};  // parameters whose names start so stay as they are
-kernels::Peers peers{};
+  kernels::Peers peers{};
 };
 
 /// A new network's weights, in f32 on the CPU.

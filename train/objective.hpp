@@ -19,7 +19,8 @@ class Objective {
 
  private:
   /// With the kind of Dice that the architecture's paper uses.
-  autograd::Variable overlap(kernels::Overlaps terms, const std::vector<autograd::Variable>& outputs,
+  autograd::Variable overlap(kernels::Overlaps terms,
+                             const std::vector<autograd::Variable>& outputs,
                              const std::vector<Tensor>& labels) const;
   autograd::Variable with_skeleton(const autograd::Variable& logits) const;
 

@@ -7,7 +7,14 @@
 namespace dtunet::train {
 
 /// `usual` is the loss of the architecture's paper. docs/training.md has the formulas.
-enum class Loss { usual, topology_aware, cldice_soft, cldice_euler, cldice_boolean, skeleton_recall };
+enum class Loss {
+  usual,
+  topology_aware,
+  cldice_soft,
+  cldice_euler,
+  cldice_boolean,
+  skeleton_recall
+};
 
 /// Whether the loss thins the predicted lumen by an algorithm.
 constexpr bool skeletonises(Loss loss) {
@@ -21,9 +28,9 @@ struct ObjectiveOptions {
   models::Target target = models::Target::lumen;
   Loss loss = Loss::usual;
 
-  double alpha = 0.2;       // clDice's share of the topology-aware loss, or beside Dice
+  double alpha = 0.2;      // clDice's share of the topology-aware loss, or beside Dice
   double onset_steps = 0;  // over so many that share rises from 0
-  int iterations = 5;       // of the skeleton
+  int iterations = 5;      // of the skeleton
   bool skeleton_gradient = true;
 
   // Beside the lumen's Dice, in the cascade's loss and with Skeleton Recall.

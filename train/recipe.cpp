@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "io/bytes.hpp"
+#include "io/json.hpp"
 #include "train/recipe_defaults.hpp"
 #include "train/recipe_keys.hpp"
 #include "train/stages.hpp"
@@ -47,10 +48,6 @@ std::string names_of(const auto& table) {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
-std::string spelled(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 const RecipeKey& key_called(const std::string& name) {
   const auto found = std::ranges::find(recipe_keys(), name, &RecipeKey::name);
   if (found == recipe_keys().end())
@@ -61,14 +58,16 @@ const RecipeKey& key_called(const std::string& name) {
 Changes change(const std::string& name, const Json& value) {
   const RecipeKey& key = key_called(name);
   Recipe recipe;
-  if (!key.read(value, recipe)) fail("{} must be {}, not {}", name, key.expected, spelled(value));
-  return {{name, spelled(key.write(recipe))}};
+  if (!key.read(value, recipe))
+    fail("{} must be {}, not {}", name, key.expected, io::json_text(value));
+  return {{name, io::json_text(key.write(recipe))}};
 }
 
 std::optional<Changes> builtin_recipe(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltinRecipes, name, &BuiltinRecipe::name);
   if (found == kBuiltinRecipes.end()) return std::nullopt;
-  return overlay(change("architecture", name_of(found->architecture)), overlay(change("target", found->target), change("loss", found->loss)));
+  return overlay(change("architecture", name_of(found->architecture)),
+                 overlay(change("target", found->target), change("loss", found->loss)));
 }
 
 Json parse_object(std::string_view text) {
@@ -77,7 +76,7 @@ Json parse_object(std::string_view text) {
     // No value nests deeper than a list, and printing a deep one would overflow the stack.
     if (depth > 8) fail("is nested too deeply for a recipe");
     if (event == Json::parse_event_t::key && depth == 1 && !seen.insert(name).second)
-      fail("has the key {} twice; keep one", spelled(name));
+      fail("has the key {} twice; keep one", io::json_text(name));
     return true;
   };
   try {
@@ -96,7 +95,8 @@ Changes changes_in(std::string_view text) {
   if (object.contains("base")) {
     const Json& name = object["base"];
     const auto base = builtin_recipe(name.is_string() ? name.get<std::string>() : "");
-    if (!base) fail("base must be one of {}, not {}", names_of(kBuiltinRecipes), spelled(name));
+    if (!base)
+      fail("base must be one of {}, not {}", names_of(kBuiltinRecipes), io::json_text(name));
     changes = *base;
     object.erase("base");
   }
@@ -149,28 +149,29 @@ Recipe Recipe::with(const Changes& changes) {
   const Recipe asked = changed({});
   Recipe recipe = changed(usual_recipe(asked.architecture, asked.loss));
   expect_consistent(recipe);
-return recipe;
+  return recipe;
 }
 
 Recipe Recipe::from_json(const std::string& text) { return with(changes_in(text)); }
 
 Changes Recipe::settings() const {
   Changes all;
-  for (const RecipeKey& key : recipe_keys()) all[key.name] = spelled(key.write(*this));
+  for (const RecipeKey& key : recipe_keys()) all[key.name] = io::json_text(key.write(*this));
   return all;
 }
 
 std::string Recipe::to_json() const {
   std::vector<std::string> lines;
   for (const RecipeKey& key : recipe_keys())
-    lines.push_back(fmt::format(R"(  "{}": {})", key.name, spelled(key.write(*this))));
+    lines.push_back(fmt::format(R"(  "{}": {})", key.name, io::json_text(key.write(*this))));
   return fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n"));
 }
 
 void Recipe::expect_to_continue(const Recipe& earlier) const {
   Recipe allowed = earlier;
   // A schedule that follows the number of steps would jump if that changed.
- if (!earlier.linear_decay && earlier.alpha_onset == 0 && stages_of(earlier).size() == 1) allowed.steps = std::max(steps, earlier.steps);
+  if (!earlier.linear_decay && earlier.alpha_onset == 0 && stages_of(earlier).size() == 1)
+    allowed.steps = std::max(steps, earlier.steps);
   allowed.checkpoint_seconds = checkpoint_seconds;
   const Changes now = settings();
   std::vector<std::string> differences;

@@ -32,7 +32,8 @@ struct Recipe {
   static constexpr int64_t kAllFolds = -1;
   static constexpr int64_t kNoFold = -2;
 
-  /// The defaults of their architecture and loss, with these changes. Fails for keys that do not go together.
+  /// The defaults of their architecture and loss, with these changes. Fails for keys that do not go
+  /// together.
   static Recipe with(const Changes& changes);
   static Recipe from_json(const std::string& text);
   std::string to_json() const;
@@ -49,35 +50,35 @@ struct Recipe {
   models::Target target = models::Target::lumen;
   std::string init;
   std::vector<std::string> frozen;
- std::array<double, 3> stages{1, 1, 1};  // shares of the steps
- bool freeze_skeleton = true;
+  std::array<double, 3> stages{1, 1, 1};  // shares of the steps
+  bool freeze_skeleton = true;
 
   int64_t fold = 0;
   bool swap_split = false;
   std::optional<models::Modality> modality;
   std::optional<bool> brain_mask;
- bool z_score = false;
+  bool z_score = false;
   std::array<int64_t, 3> patch{64, 64, 64};  // along superior, anterior, right
   Augmentation augmentation = Augmentation::dtunet;
- bool flips = true;
+  bool flips = true;
   double elastic = 2;
 
   Loss loss = Loss::usual;
- double alpha = 0.2;
- double alpha_onset = 0;  // a share of the steps
- std::optional<int64_t> iterations;
- bool skeleton_gradient = true;
- double skeleton_weight = 0.5;
- double cldice_weight = 0.5;
- double recall_weight = 1;
+  double alpha = 0.2;
+  double alpha_onset = 0;  // a share of the steps
+  std::optional<int64_t> iterations;
+  bool skeleton_gradient = true;
+  double skeleton_weight = 0.5;
+  double cldice_weight = 0.5;
+  double recall_weight = 1;
 
- int64_t steps = 20'000;
+  int64_t steps = 20'000;
   int64_t batch = 4;
   int64_t seed = 0;
   layers::OptimiserOptions::Method optimiser = layers::OptimiserOptions::Method::adam;
- double rate = 1e-3;
- bool linear_decay = false;
- double momentum = 0.99;
+  double rate = 1e-3;
+  bool linear_decay = false;
+  double momentum = 0.99;
   double weight_decay = 5e-4;
   std::string precision = "auto";
 

@@ -79,7 +79,8 @@ void expect_consistent(const Recipe& recipe) {
   const std::string loss = recipe.settings().at("loss");
   if (recipe.target != models::Target::lumen) {
     if (recipe.architecture != Kind::single_decoder)
-      fail("the target {0} needs a single decoder; use the recipe unet-{0}", name_of(recipe.target));
+      fail("the target {0} needs a single decoder; use the recipe unet-{0}",
+           name_of(recipe.target));
     if (recipe.loss != Loss::usual) fail("the loss {} needs the target lumen", loss);
   }
   if (const bool two = has_two_outputs(recipe.architecture);

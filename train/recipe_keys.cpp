@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-
-
 namespace dtunet::train {
 namespace {
 
@@ -118,7 +116,9 @@ Values<std::array<int64_t, 3>> patch_sizes() {
   constexpr int64_t kStep = models::kSizeStep;
   constexpr int64_t kMost = 512;
   return three<int64_t>(fmt::format("three multiples of {} up to {}", kStep, kMost),
-          {"", [](const Json& given, int64_t& size) { return whole(kStep, kMost).read(given, size) && size % kStep == 0; }});
+                        {"", [](const Json& given, int64_t& size) {
+                           return whole(kStep, kMost).read(given, size) && size % kStep == 0;
+                         }});
 }
 
 template <class T>
@@ -133,7 +133,7 @@ RecipeKey key(std::string name, T Recipe::*member, const Values<T>& values) {
 const std::vector<RecipeKey>& recipe_keys() {
   using Kind = models::Architecture::Kind;
   using Method = layers::OptimiserOptions::Method;
- using models::Modality;
+  using models::Modality;
   using models::Target;
   constexpr int64_t kMostSteps = 100'000'000;
   constexpr int64_t kMostSeed = (int64_t{1} << 53) - 1;  // every JSON reader keeps it exactly
@@ -145,34 +145,45 @@ const std::vector<RecipeKey>& recipe_keys() {
           named({Target::lumen, Target::centerline, Target::distance, Target::heatmap})),
       key("init", &Recipe::init, text("ct, mr, a model file or empty")),
       key("frozen", &Recipe::frozen, prefixes()),
-      key("stages", &Recipe::stages, three("three shares of the steps, each 0 or more", number(0.0, 1e9))),
- key("freeze_skeleton", &Recipe::freeze_skeleton, boolean()),
- key("fold", &Recipe::fold,
+      key("stages", &Recipe::stages,
+          three("three shares of the steps, each 0 or more", number(0.0, 1e9))),
+      key("freeze_skeleton", &Recipe::freeze_skeleton, boolean()),
+      key("fold", &Recipe::fold,
           one_of<int64_t>({{"all", Recipe::kAllFolds}, {"none", Recipe::kNoFold}}, whole(0, 9999))),
       key("swap_split", &Recipe::swap_split, boolean()),
       key("modality", &Recipe::modality, auto_or(named({Modality::ct, Modality::mr}))),
       key("brain_mask", &Recipe::brain_mask, auto_or(boolean())),
       key("z_score", &Recipe::z_score, boolean()),
- key("patch", &Recipe::patch, patch_sizes()),
-      key("augmentation", &Recipe::augmentation, one_of<Augmentation>({{"dtunet", Augmentation::dtunet}, {"nnunet", Augmentation::nnunet}, {"none", Augmentation::none}})),
- key("flips", &Recipe::flips, boolean()),
+      key("patch", &Recipe::patch, patch_sizes()),
+      key("augmentation", &Recipe::augmentation,
+          one_of<Augmentation>({{"dtunet", Augmentation::dtunet},
+                                {"nnunet", Augmentation::nnunet},
+                                {"none", Augmentation::none}})),
+      key("flips", &Recipe::flips, boolean()),
       key("elastic", &Recipe::elastic, number(0.0, 8.0)),
-      key("loss", &Recipe::loss, one_of<Loss>({{"auto", Loss::usual}, {"topology-aware", Loss::topology_aware}, {"cldice-soft", Loss::cldice_soft}, {"cldice-euler", Loss::cldice_euler}, {"cldice-boolean", Loss::cldice_boolean}, {"skeleton-recall", Loss::skeleton_recall}})),
-key("alpha", &Recipe::alpha, number(0.0, 1.0)),
-key("alpha_onset", &Recipe::alpha_onset, number(0.0, 1.0)),
-key("iterations", &Recipe::iterations, auto_or(whole(1, 200))),
-key("skeleton_gradient", &Recipe::skeleton_gradient, boolean()),
-key("skeleton_weight", &Recipe::skeleton_weight, number(0.0, 1e3)),
-key("cldice_weight", &Recipe::cldice_weight, number(0.0, 1e3)),
-key("recall_weight", &Recipe::recall_weight, number(0.0, 1e3)),
-key("steps", &Recipe::steps, whole(1, kMostSteps)),
+      key("loss", &Recipe::loss,
+          one_of<Loss>({{"auto", Loss::usual},
+                        {"topology-aware", Loss::topology_aware},
+                        {"cldice-soft", Loss::cldice_soft},
+                        {"cldice-euler", Loss::cldice_euler},
+                        {"cldice-boolean", Loss::cldice_boolean},
+                        {"skeleton-recall", Loss::skeleton_recall}})),
+      key("alpha", &Recipe::alpha, number(0.0, 1.0)),
+      key("alpha_onset", &Recipe::alpha_onset, number(0.0, 1.0)),
+      key("iterations", &Recipe::iterations, auto_or(whole(1, 200))),
+      key("skeleton_gradient", &Recipe::skeleton_gradient, boolean()),
+      key("skeleton_weight", &Recipe::skeleton_weight, number(0.0, 1e3)),
+      key("cldice_weight", &Recipe::cldice_weight, number(0.0, 1e3)),
+      key("recall_weight", &Recipe::recall_weight, number(0.0, 1e3)),
+      key("steps", &Recipe::steps, whole(1, kMostSteps)),
       key("batch", &Recipe::batch, whole(1, 4096)),
       key("seed", &Recipe::seed, whole(0, kMostSeed)),
-      key("optimiser", &Recipe::optimiser, one_of<Method>({{"adam", Method::adam}, {"sgd", Method::sgd}})),
+      key("optimiser", &Recipe::optimiser,
+          one_of<Method>({{"adam", Method::adam}, {"sgd", Method::sgd}})),
       key("rate", &Recipe::rate, number(0.0, 1e30)),
       key("linear_decay", &Recipe::linear_decay, boolean()),
- key("momentum", &Recipe::momentum, number(0.0, 0.9999)),
- key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
+      key("momentum", &Recipe::momentum, number(0.0, 0.9999)),
+      key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
       key("precision", &Recipe::precision,
           one_of<std::string>({{"auto", "auto"}, {"fp32", "fp32"}, {"bf16", "bf16"}})),
       key("validate_every", &Recipe::validate_every, auto_or(whole(1, kMostSteps))),

@@ -7,7 +7,6 @@
 #include "io/output_files.hpp"
 #include "kernels/precision.hpp"
 #include "train/curves.hpp"
-
 #include "train/sampler.hpp"
 #include "train/stages.hpp"
 #include "train/starting_model.hpp"
@@ -33,12 +32,15 @@ bool is_finished(const Checkpoint& state, const Split& split) {
   return state.history.steps() == state.recipe.steps && !owes_validation(state, split);
 }
 
-bool follows_widest_vessel(const Recipe& recipe) { return recipe.loss == Loss::cldice_soft && !recipe.iterations; }
+bool follows_widest_vessel(const Recipe& recipe) {
+  return recipe.loss == Loss::cldice_soft && !recipe.iterations;
+}
 
 LineTarget line_target(const Recipe& recipe) {
   if (recipe.loss == Loss::skeleton_recall) return LineTarget::tube;
   // The U-Net's clDice losses thin the truth by their own algorithm.
-  return recipe.architecture == models::Architecture::Kind::unet ? LineTarget::none : LineTarget::thin;
+  return recipe.architecture == models::Architecture::Kind::unet ? LineTarget::none
+                                                                 : LineTarget::thin;
 }
 
 class Loop {
@@ -58,9 +60,9 @@ class Loop {
                   .seed = static_cast<uint64_t>(recipe_.seed),
                   .flips = recipe_.flips,
                   .elastic = recipe_.elastic,
- .augmentation = recipe_.augmentation,
- .line = line_target(recipe_),
- .measure_widest = follows_widest_vessel(recipe_),
+                  .augmentation = recipe_.augmentation,
+                  .line = line_target(recipe_),
+                  .measure_widest = follows_widest_vessel(recipe_),
                   .precision = precision_,
                   .device = context.device,
                   .scratch = paths.folder}) {
@@ -71,11 +73,13 @@ class Loop {
     enter(stage_at(recipe_, first_step_), state.model.weights);
     if (first_step_ > stage_.begin) learner_->restore_optimiser(state.optimiser);
     if (context.leads() && follows_widest_vessel(recipe_)) {
-      context.listener.note(fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton", sampler_.soft_iterations()));
+      context.listener.note(
+          fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton",
+                      sampler_.soft_iterations()));
     }
   }
 
-void run() {
+  void run() {
     const io::DeferredInterrupts until_the_step_ends;
     // No model may come before the first checkpoint: RunLock would not let it be overwritten.
     if (context_.leads() && history_.steps() == 0) save();
@@ -91,7 +95,8 @@ void run() {
 
  private:
   void enter(const StageSpan& stage, const layers::StateDict& weights) {
-    LearnerOptions options = learner_options(recipe_, state_.model.settings.architecture, stage, sampler_.soft_iterations());
+    LearnerOptions options = learner_options(recipe_, state_.model.settings.architecture, stage,
+                                             sampler_.soft_iterations());
     options.objective.rank = context_.ranks.rank();
     options.peers = peers_;
     learner_.emplace(options, weights, sampler_.batch());
@@ -101,8 +106,10 @@ void run() {
   void step() {
     const int64_t number = history_.steps();
     if (number == stage_.end) enter(stage_at(recipe_, number), learner_->weights());
-    if (context_.leads() && (number == stage_.begin || number == first_step_) && recipe_.architecture == models::Architecture::Kind::cascade) {
-      context_.listener.note(fmt::format("{} stage: steps {} to {}", name_of(stage_.stage), stage_.begin + 1, stage_.end));
+    if (context_.leads() && (number == stage_.begin || number == first_step_) &&
+        recipe_.architecture == models::Architecture::Kind::cascade) {
+      context_.listener.note(fmt::format("{} stage: steps {} to {}", name_of(stage_.stage),
+                                         stage_.begin + 1, stage_.end));
     }
     const Clock::time_point start = Clock::now();
     const Tensor& queued = learner_->step(number - stage_.begin);
@@ -137,8 +144,10 @@ void run() {
     };
     fetch_state();
     // While only the skeleton network learns, only its own centerline can show progress.
- const bool own_centerline = stage_at(recipe_, history_.steps() - 1).stage == Stage::skeleton;
- vessel::Extractor extractor(state_.model, {.device = context_.device, .precision = precision_, .network_centerline = own_centerline});
+    const bool own_centerline = stage_at(recipe_, history_.steps() - 1).stage == Stage::skeleton;
+    vessel::Extractor extractor(
+        state_.model,
+        {.device = context_.device, .precision = precision_, .network_centerline = own_centerline});
     Validation validation{.step = history_.steps(), .names = {}, .scores = {}};
     for (const Fingerprint& known : state_.cases) {
       if (known.validates) validation.names.push_back(known.name);
@@ -224,8 +233,8 @@ void run() {
   DType precision_;
   Sampler sampler_;
   kernels::Peers peers_ = context_.ranks.peers(context_.device);
- StageSpan stage_{};
- std::optional<Learner> learner_;
+  StageSpan stage_{};
+  std::optional<Learner> learner_;
 
   const int64_t first_step_ = history_.steps();
   const Clock::time_point began_ = Clock::now();

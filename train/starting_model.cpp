@@ -35,7 +35,8 @@ void set_target(Settings& settings, Target target) {
 void set_modality(Settings& settings, models::Modality modality, const Recipe& recipe) {
   const Settings usual = Settings::defaults(modality);
   settings.modality = modality;
-  settings.intensity = recipe.z_score ? models::IntensityScaling{Scaling::z_score} : usual.intensity;
+  settings.intensity =
+      recipe.z_score ? models::IntensityScaling{Scaling::z_score} : usual.intensity;
   settings.brain_mask = recipe.brain_mask.value_or(usual.brain_mask);
   settings.zero_outside_mask = settings.brain_mask;
   if (settings.brain_mask && modality != models::Modality::ct) {
@@ -55,7 +56,8 @@ models::Model new_model(const Recipe& recipe, const DataSet& data) {
 void extend_to_cascade(models::Model& unet, uint64_t seed) {
   unet.settings.architecture.kind = Kind::cascade;
   layers::StateDict weights = initial_weights(unet.settings.architecture, seed);
-  for (const auto& [name, tensor] : unet.weights) weights.at(models::Cascade::kSegmentation + name) = tensor;
+  for (const auto& [name, tensor] : unet.weights)
+    weights.at(models::Cascade::kSegmentation + name) = tensor;
   unet.weights = std::move(weights);
 }
 
@@ -67,10 +69,11 @@ models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
     fail("{}: has {} {}, not {}, and fine-tuning keeps it; leave that setting out, or --init",
          recipe.init, key, kept, given);
   };
-  if (has.architecture.kind == Kind::unet && recipe.architecture == Kind::cascade) extend_to_cascade(model, recipe.seed);
- expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
+  if (has.architecture.kind == Kind::unet && recipe.architecture == Kind::cascade)
+    extend_to_cascade(model, recipe.seed);
+  expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
   expect("width", has.architecture.width, recipe.width);
- expect("z_score", has.intensity.kind == Scaling::z_score, recipe.z_score);
+  expect("z_score", has.intensity.kind == Scaling::z_score, recipe.z_score);
   const models::Modality modality = recipe.modality.value_or(data.modality);
   if (modality != has.modality || recipe.brain_mask.value_or(has.brain_mask) != has.brain_mask) {
     set_modality(has, modality, recipe);
@@ -106,7 +109,8 @@ Changes recipe_of(const Settings& settings) {
   recipe.stages = {0, 0, 1};  // a cascade has been pretrained already
   const Changes all = recipe.settings();
   Changes implied;
-  for (const char* key : {"architecture", "width", "target", "z_score", "patch"}) implied[key] = all.at(key);
+  for (const char* key : {"architecture", "width", "target", "z_score", "patch"})
+    implied[key] = all.at(key);
   if (recipe.architecture == Kind::cascade) implied["stages"] = all.at("stages");
   return implied;
 }

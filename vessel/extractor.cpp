@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
 
 #include "kernels/nn/elementwise.hpp"
@@ -25,16 +24,18 @@ SlidingWindows windows_for(const models::Model& model, const ExtractOptions& opt
   const models::Settings& settings = model.settings;
   const bool both = options.network_centerline;
   if (both && !has_two_outputs(settings.architecture.kind)) {
-    fail("a {} model has no centerline output; leave --centerline out, or use a cascade or DTUNet", name_of(settings.architecture.kind));
+    fail("a {} model has no centerline output; leave --centerline out, or use a cascade or DTUNet",
+         name_of(settings.architecture.kind));
   }
   layers::Parameters parameters(model.weights, options.precision, options.device);
   const kernels::Extent window{settings.window[0], settings.window[1], settings.window[2]};
   return {[network = make_network(parameters, settings.architecture), both](const Tensor& patches) {
-            return autograd::values_of(network(patches, both ? models::Outputs::all : models::Outputs::first));
+            return autograd::values_of(
+                network(patches, both ? models::Outputs::all : models::Outputs::first));
           },
           {window, options.overlap.value_or(settings.overlap), options.mirror,
            SlidingWindows::best_batch(window, options.device), both ? 2 : 1},
-options.precision,
+          options.precision,
           options.device};
 }
 
@@ -119,7 +120,7 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   for (Tensor& found : masks) found = orientation.from_canonical(found);
   const Tensor& lumen = masks.front();
   const Tensor centerline = skeleton(masks.back(), grid, options_.thinning);
-result.facts.centerline_voxels = kernels::count_foreground(centerline);
+  result.facts.centerline_voxels = kernels::count_foreground(centerline);
   result.lumen = lumen.to(Device::cpu());
   result.centerline = centerline.to(Device::cpu());
   clock.lap("thin");
@@ -127,14 +128,16 @@ result.facts.centerline_voxels = kernels::count_foreground(centerline);
 }
 
 std::vector<Tensor> Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
-                          Stopwatch& clock, const Progress& progress) {
+                                       Stopwatch& clock, const Progress& progress) {
   const kernels::Extent whole = kernels::Extent::of(image);
-  const auto [probabilities, box, density] = members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
+  const auto [probabilities, box, density] =
+      members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
                            : average(image, scene, facts, progress);
   clock.lap("network");
 
   const Tensor& probability = probabilities.front();
- Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold),
+  Tensor lumen =
+      kernels::threshold(probability, static_cast<float>(settings().threshold),
                          part_of(scene.allowed_by(settings()), box, probability.device()));
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
@@ -172,7 +175,8 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Sce
   facts.resampled |= working.resamples();
   facts.windows += windows;
   facts.skipped_windows += skipped;
-  if (options_.network_centerline && working.resamples()) probabilities.back() = band_around(probabilities.back(), working);
+  if (options_.network_centerline && working.resamples())
+    probabilities.back() = band_around(probabilities.back(), working);
   for (Tensor& probability : probabilities) probability = working.to_cropped(probability);
   return {probabilities, working.box(), working.density()};
 }
@@ -181,20 +185,25 @@ Extractor::Prediction Extractor::average(const Tensor& image, const Scene& scene
                                          ExtractionFacts& facts, const Progress& progress) {
   const Device device = image.device();
   const int64_t count = std::ssize(members_);
-  Prediction mean{std::vector<Tensor>(options_.network_centerline ? 2 : 1), {0, 0, 0, kernels::Extent::of(image)}, 1};
+  Prediction mean{std::vector<Tensor>(options_.network_centerline ? 2 : 1),
+                  {0, 0, 0, kernels::Extent::of(image)},
+                  1};
   for (Tensor& sum : mean.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, device);
-for (int64_t index = 0; index < count; ++index) {
+  for (int64_t index = 0; index < count; ++index) {
     Member& member = members_[index];
-    auto [probabilities, box, density] = predict(member, image, scene, facts, [&](int64_t done, int64_t total) {
+    auto [probabilities, box, density] =
+        predict(member, image, scene, facts, [&](int64_t done, int64_t total) {
           if (progress) progress(index * total + done, count * total);
         });
     const Tensor allowed = scene.allowed_by(member.settings);
- for (size_t output = 0; output < probabilities.size(); ++output) {
-   Tensor probability = std::exchange(probabilities[output], {}).to(device);
-   if (allowed.defined()) probability = kernels::masked(probability, kernels::crop(allowed, box));
-   kernels::accumulate(mean.probabilities[output], probability, box, 1 / static_cast<float>(count));
- }
-if (index == 0) mean.density = density;
+    for (size_t output = 0; output < probabilities.size(); ++output) {
+      Tensor probability = std::exchange(probabilities[output], {}).to(device);
+      if (allowed.defined())
+        probability = kernels::masked(probability, kernels::crop(allowed, box));
+      kernels::accumulate(mean.probabilities[output], probability, box,
+                          1 / static_cast<float>(count));
+    }
+    if (index == 0) mean.density = density;
   }
   return mean;
 }

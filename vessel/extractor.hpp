@@ -19,7 +19,7 @@ struct ExtractOptions {
   bool mirror = false;
   bool brain_mask = true;  // if the model asks for one and none is given
   Thinning thinning = Thinning::parallel;
- bool network_centerline = false;  // thin the network's second output, and not the lumen
+  bool network_centerline = false;  // thin the network's second output, and not the lumen
 };
 
 /// What limited the search for vessels.
@@ -70,15 +70,16 @@ class Extractor {
   struct Prediction;
 
   /// From a canonical scan to its canonical lumen and, if asked for, the network's centerline.
-  std::vector<Tensor> segment(Tensor image, const Scene& scene, ExtractionFacts& facts, Stopwatch& clock, const Progress& progress);
-Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
+  std::vector<Tensor> segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
+                              Stopwatch& clock, const Progress& progress);
+  Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
                      const Progress& progress) const;
   Prediction average(const Tensor& image, const Scene& scene, ExtractionFacts& facts,
                      const Progress& progress);
 
   bool holds_two_volumes() const { return members_.size() > 1 || options_.network_centerline; }
 
- ExtractOptions options_;
+  ExtractOptions options_;
   std::deque<Member> members_;
 };
 

@@ -22,7 +22,8 @@ Tensor stacked(const std::vector<Tensor>& outputs) {
   const int64_t batch = shape[0];
   shape[0] *= std::ssize(outputs);
   Tensor all = Tensor::empty(shape, outputs[0].dtype(), outputs[0].device());
-  for (int64_t i = 0; i < std::ssize(outputs); ++i) kernels::assign(all.slice(i * batch, (i + 1) * batch), outputs[i]);
+  for (int64_t i = 0; i < std::ssize(outputs); ++i)
+    kernels::assign(all.slice(i * batch, (i + 1) * batch), outputs[i]);
   return all;
 }
 
@@ -86,7 +87,8 @@ SlidingWindows::Result SlidingWindows::predict(const Tensor& image, const Tensor
 
   const int64_t windows = std::ssize(jobs) / mirrorings;
   Result result{std::vector<Tensor>(options_.outputs), windows, counts.voxels() - windows};
- for (Tensor& sum : result.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, image.device());
+  for (Tensor& sum : result.probabilities)
+    sum = Tensor::zeros(image.shape(), DType::f32, image.device());
   int64_t done = 0;
   const auto advance = [&](int64_t count) {
     if (progress) progress(done += count, std::ssize(jobs));
@@ -103,14 +105,15 @@ SlidingWindows::Result SlidingWindows::predict(const Tensor& image, const Tensor
   return result;
 }
 
-void SlidingWindows::run_slab(const Tensor& image, const std::vector<Tensor>& sums, std::span<const Job> jobs,
+void SlidingWindows::run_slab(const Tensor& image, const std::vector<Tensor>& sums,
+                              std::span<const Job> jobs,
                               const std::function<void(int64_t)>& advance) {
   const Device device = patches_.device();
   const int64_t begin = jobs.front().window.box.z;
   const int64_t end = std::min(jobs.back().window.box.z + options_.window.d, image.size(0));
   const Tensor slab = image.slice(begin, end).to(device);
   std::vector<Tensor> slab_sums = sums;
- for (Tensor& sum : slab_sums) sum = sum.slice(begin, end).to(device);
+  for (Tensor& sum : slab_sums) sum = sum.slice(begin, end).to(device);
   const Tensor broken = Tensor::zeros({1}, DType::u8, device);
   const auto in_slab = [&](kernels::Window window) {
     window.box.z -= begin;
@@ -125,10 +128,12 @@ void SlidingWindows::run_slab(const Tensor& image, const std::vector<Tensor>& su
     }
     const Tensor& logits = network_.replay();
     for (int64_t output = 0; output < options_.outputs; ++output) {
- for (int64_t n = 0, place = output * options_.batch; n < count; ++n, ++place) {
-      kernels::merge_window(logits.slice(place, place + 1), in_slab(jobs[n].window), jobs[n].profiles, slab_sums[output], broken);
- }}
-jobs = jobs.subspan(count);
+      for (int64_t n = 0, place = output * options_.batch; n < count; ++n, ++place) {
+        kernels::merge_window(logits.slice(place, place + 1), in_slab(jobs[n].window),
+                              jobs[n].profiles, slab_sums[output], broken);
+      }
+    }
+    jobs = jobs.subspan(count);
     advance(count);
   }
   if (broken.to_vector<uint8_t>()[0] != 0) {

@@ -16,7 +16,7 @@ struct WindowOptions {
   bool mirror = false;    // average the eight mirror images of each window
   int64_t batch = 1;
   int64_t outputs = 1;
- int64_t slab_voxels = int64_t{1} << 26;  // of the image at a time, or one layer of windows
+  int64_t slab_voxels = int64_t{1} << 26;  // of the image at a time, or one layer of windows
 };
 
 /// Runs a network over a volume of any size, a batch of windows at a time.

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "io/json.hpp"
 #include "tensor/version.hpp"
 
 namespace dtunet::vessel {
@@ -45,7 +46,7 @@ std::string Summary::to_json() const {
       {"windows", facts.windows},
       {"skipped_windows", facts.skipped_windows},
       {"centerline", options.network_centerline ? "network" : "thinning"},
-{"thinning", options.thinning == Thinning::lee ? "lee" : "parallel"},
+      {"thinning", options.thinning == Thinning::lee ? "lee" : "parallel"},
       {"components", facts.components},
       {"lumen_voxels", facts.lumen_voxels},
       {"lumen_mm3", rounded(static_cast<double>(facts.lumen_voxels) * grid.voxel_mm3())},
@@ -55,7 +56,7 @@ std::string Summary::to_json() const {
       {"precision", name_of(options.precision)},
       {"seconds", stages},
       {"dtunet", version()}};
-  return root.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return io::json_text(root, 2) + "\n";
 }
 
 }  // namespace dtunet::vessel

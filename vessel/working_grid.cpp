@@ -88,8 +88,8 @@ Tensor WorkingGrid::to_cropped(const Tensor& working) const {
 }
 
 Device workspace_for(int64_t voxels, Device preferred, bool keeps_more) {
-  // Three f32 volumes and a few masks are alive at the worst moment. An ensemble, or a second output,
-  // keeps two more.
+  // Three f32 volumes and a few masks are alive at the worst moment. An ensemble, or a second
+  // output, keeps two more.
   const double needed = static_cast<double>(voxels) * (keeps_more ? 24 : 16);
   for (const Device device : {preferred, Device::cpu()}) {
     if (needed <= static_cast<double>(device.available_bytes())) return device;

@@ -15,7 +15,7 @@ namespace dtunet::bench {
 struct CaseOptions {
   Device device = Device::cpu();
   DType precision = DType::f32;
-  std::optional<int64_t> width = std::nullopt;  // else the paper's
+  std::optional<int64_t> width = std::nullopt;               // else the paper's
   std::optional<std::filesystem::path> mask = std::nullopt;  // to thin; else a phantom's lumen
 };
 
@@ -29,7 +29,8 @@ kernels::Recording record_inference(models::Architecture::Kind kind, const CaseO
 
 /// The step of dtunet-train or cascade-train, with the topology-aware loss and Adam. A cascade's
 /// second network is frozen.
-std::shared_ptr<train::Learner> record_training(models::Architecture::Kind kind, const CaseOptions& options);
+std::shared_ptr<train::Learner> record_training(models::Architecture::Kind kind,
+                                                const CaseOptions& options);
 
 struct Measurement {
   double ms;

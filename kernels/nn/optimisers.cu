@@ -77,13 +77,16 @@ void adam(const OptimiserBuffers& buffers, double weight_decay) {
 }
 
 void prepare_sgd(const OptimiserBuffers& buffers, double rate) {
-  for_each({"sgd/schedule"}, buffers.schedule.device(), {1}, SetSchedule{buffers.schedule.data<float>(), static_cast<float>(rate), 0});
+  for_each({"sgd/schedule"}, buffers.schedule.device(), {1},
+           SetSchedule{buffers.schedule.data<float>(), static_cast<float>(rate), 0});
 }
 
 void sgd(const OptimiserBuffers& buffers, double momentum, double weight_decay) {
-  for_each({"sgd", 5 * buffers.weights.bytes()}, buffers.weights.device(), {buffers.weights.count()},
-           Nesterov{buffers.weights.data<float>(), buffers.gradients.data<float>(), buffers.state.at(0).data<float>(),
-                buffers.schedule.data<float>(), static_cast<float>(momentum), static_cast<float>(weight_decay)});
+  for_each({"sgd", 5 * buffers.weights.bytes()}, buffers.weights.device(),
+           {buffers.weights.count()},
+           Nesterov{buffers.weights.data<float>(), buffers.gradients.data<float>(),
+                    buffers.state.at(0).data<float>(), buffers.schedule.data<float>(),
+                    static_cast<float>(momentum), static_cast<float>(weight_decay)});
 }
 
 }  // namespace dtunet::kernels
