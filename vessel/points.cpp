@@ -39,6 +39,9 @@ struct Cloud {
   static bool kdtree_get_bbox(auto& /*box*/) { return false; }
 };
 
+using Tree =
+    nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3>;
+
 }  // namespace
 
 Points voxel_centres(const Tensor& mask, const io::Grid& grid) {
@@ -85,9 +88,8 @@ std::vector<float> values_at(const Tensor& volume, const io::Grid& grid, const P
 
 std::vector<Neighbour> nearest(const Points& points, const Points& others) {
   if (others.empty()) fail("an empty set has no nearest point");
-  using Metric = nanoflann::L2_Simple_Adaptor<double, Cloud>;
   const Cloud cloud{others};
-  const nanoflann::KDTreeSingleIndexAdaptor<Metric, Cloud, 3> tree(3, cloud);
+  const Tree tree(3, cloud);
   std::vector<Neighbour> found(points.size());
 #pragma omp parallel for schedule(dynamic, 1024)
   for (size_t i = 0; i < points.size(); ++i) {
@@ -95,6 +97,19 @@ std::vector<Neighbour> nearest(const Points& points, const Points& others) {
     double squared = 0;
     tree.knnSearch(points[i].data(), 1, &index, &squared);
     found[i] = {index, std::sqrt(squared)};
+  }
+  return found;
+}
+
+std::vector<std::vector<uint32_t>> nearest_several(const Points& points, const Points& others,
+                                                   size_t count) {
+  const Cloud cloud{others};
+  const Tree tree(3, cloud);
+  std::vector<std::vector<uint32_t>> found(points.size(), std::vector<uint32_t>(count));
+#pragma omp parallel for schedule(dynamic, 64)
+  for (size_t i = 0; i < points.size(); ++i) {
+    std::vector<double> squared(count);
+    found[i].resize(tree.knnSearch(points[i].data(), count, found[i].data(), squared.data()));
   }
   return found;
 }

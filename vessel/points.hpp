@@ -28,4 +28,8 @@ struct Neighbour {
 /// For each of `points`, the nearest of `others`, which may not be empty.
 std::vector<Neighbour> nearest(const Points& points, const Points& others);
 
+/// For each of `points`, the indices of up to `count` nearest of `others`, which may not be empty.
+std::vector<std::vector<uint32_t>> nearest_several(const Points& points, const Points& others,
+                                                   size_t count);
+
 }  // namespace dtunet::vessel

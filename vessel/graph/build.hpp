@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tensor/tensor.hpp"
+#include "vessel/graph/graph.hpp"
+
+namespace dtunet::vessel {
+
+struct GraphOptions {
+  bool bridge_gaps = false;
+};
+
+/// u8 `lumen` on `grid`, on either device. `centerline` is its skeleton if the caller has one, else
+/// absent. `probability` is the network's f32 output on the same grid, or absent; only bridging
+/// reads it.
+Graph build_graph(const Tensor& lumen, const Tensor& centerline, const Tensor& probability,
+                  const io::Grid& grid, const GraphOptions& options = {});
+
+/// The smooth pieces of an annotated centerline mask, with no pruning and no radii. A lone voxel is
+/// a piece of one point.
+std::vector<io::Polyline> trace_centerline(const Tensor& centerline, const io::Grid& grid);
+
+}  // namespace dtunet::vessel

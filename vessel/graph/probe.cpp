@@ -1,0 +1,157 @@
+#include "vessel/graph/probe.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+namespace dtunet::vessel::tracing {
+namespace {
+
+constexpr int kRays = 24;
+// A ray that escapes along a side branch counts as this many median rays. An ellipse of 3 to 1
+// fits.
+constexpr double kLongestRay = 2.3;
+
+const std::array<std::array<double, 2>, kRays> kFan = [] {
+  std::array<std::array<double, 2>, kRays> fan{};
+  for (int ray = 0; ray < kRays; ++ray) {
+    const double angle = 2 * std::numbers::pi * (ray + 0.5) / kRays;
+    fan[ray] = {std::cos(angle), std::sin(angle)};
+  }
+  return fan;
+}();
+
+/// Evenly over the sphere, along a golden spiral.
+const std::array<Point, kRays> kStar = [] {
+  std::array<Point, kRays> star{};
+  for (int ray = 0; ray < kRays; ++ray) {
+    const double z = (2 * ray + 1.0) / kRays - 1;
+    const double angle = 2 * std::numbers::pi * std::numbers::phi * ray;
+    star[ray] = std::sqrt(1 - z * z) * Point{std::cos(angle), std::sin(angle), 0} + Point{0, 0, z};
+  }
+  return star;
+}();
+
+double ranked(std::array<double, kRays> values, int rank) {
+  std::ranges::nth_element(values, values.begin() + rank);
+  return values[rank];
+}
+
+}  // namespace
+
+Probe::Probe(const Tensor& lumen, const io::Grid& grid)
+    : lumen_(lumen.to(Device::cpu())),
+      voxels_(lumen_.data<uint8_t>()),
+      grid_(grid),
+      to_voxels_(grid.to_world.inverse()),
+      voxel_mm_(voxel_mm_of(grid)) {}
+
+Point Probe::times(const io::Affine& matrix, const Point& vector) {
+  const auto row = [&](int i) {
+    return dot({matrix.rows[i][0], matrix.rows[i][1], matrix.rows[i][2]}, vector);
+  };
+  return {row(0), row(1), row(2)};
+}
+
+Probe::Index Probe::rounded(const Point& indices) {
+  const auto round = [&](int i) { return static_cast<int64_t>(std::floor(indices[i] + 0.5)); };
+  return {round(0), round(1), round(2)};
+}
+
+bool Probe::in_volume(const Index& at) const {
+  const auto fits = [&](int axis) { return at[axis] >= 0 && at[axis] < grid_.size[axis]; };
+  return fits(0) && fits(1) && fits(2);
+}
+
+bool Probe::is_lumen(const Index& at) const {
+  return in_volume(at) && voxels_[(at[2] * grid_.size[1] + at[1]) * grid_.size[0] + at[0]] != 0;
+}
+
+bool Probe::contains(const Point& point) const {
+  return is_lumen(rounded(times(to_voxels_, point)));
+}
+
+Reach Probe::reach(const Point& from, const Point& direction) const {
+  const Point start = times(to_voxels_, from);
+  const Point speed = times(to_voxels_, direction);
+  Index at = rounded(start);
+  Point between_faces{};
+  Point to_face{};
+  for (int axis = 0; axis < 3; ++axis) {
+    between_faces[axis] = 1 / std::max(std::abs(speed[axis]), 1e-12);
+    const double past_centre = (start[axis] - at[axis]) * (speed[axis] < 0 ? -1 : 1);
+    to_face[axis] = speed[axis] == 0 ? std::numeric_limits<double>::infinity()
+                                     : (0.5 - past_centre) * between_faces[axis];
+  }
+  double mm = 0;
+  while (is_lumen(at)) {
+    const auto axis = std::ranges::min_element(to_face) - to_face.begin();
+    mm = to_face[axis];
+    to_face[axis] += between_faces[axis];
+    at[axis] += speed[axis] < 0 ? -1 : 1;
+  }
+  return {mm, !in_volume(at)};
+}
+
+Section Probe::section(const Point& point, const Point& normal) const {
+  const Point u = unit(cross(normal, std::abs(normal[0]) < 0.8 ? Point{1, 0, 0} : Point{0, 1, 0}));
+  const Point v = cross(normal, u);
+  const auto direction = [&](int ray) { return kFan[ray][0] * u + kFan[ray][1] * v; };
+
+  std::array<double, kRays> mm{};
+  std::array<bool, kRays> at_border{};
+  for (int ray = 0; ray < kRays; ++ray) {
+    const Reach found = reach(point, direction(ray));
+    mm[ray] = found.mm;
+    at_border[ray] = found.at_border;
+  }
+
+  Section section{.narrowest_mm = mm[0] + mm[kRays / 2]};
+  const double longest = kLongestRay * ranked(mm, kRays / 2) + voxel_mm_;
+  double squares = 0;
+  Point moment{};
+  for (int ray = 0; ray < kRays; ++ray) {
+    const double width = mm[ray] + mm[(ray + kRays / 2) % kRays];
+    section.narrowest_mm = std::min(section.narrowest_mm, width);
+    section.widest_mm = std::max(section.widest_mm, width);
+    section.clipped |= at_border[ray] && mm[ray] <= longest;
+    const double counted = std::min(mm[ray], longest);
+    squares += counted * counted;
+    moment = moment + counted * counted * counted * direction(ray);
+  }
+  // Each ray stands for a thin triangle, whose centroid lies two thirds of the way out.
+  if (squares > 0) section.shift = 2 / (3 * squares) * moment;
+  section.radius_mm = std::sqrt(squares / kRays);
+  return section;
+}
+
+// The shortest ray would find the deepest dent in the wall.
+double Probe::ball_radius(const Point& centre) const {
+  std::array<double, kRays> mm{};
+  for (int ray = 0; ray < kRays; ++ray) mm[ray] = reach(centre, kStar[ray]).mm;
+  return std::max(ranked(mm, kRays / 4), voxel_mm_ / 2);
+}
+
+std::vector<Voxel> Probe::voxels_around(const Point& centre, double radius_mm) const {
+  const Point middle = times(to_voxels_, centre);
+  Point half{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto& row = to_voxels_.rows[axis];
+    half[axis] = radius_mm * norm({row[0], row[1], row[2]});
+  }
+  const Index first = rounded(middle - half);
+  const Index last = rounded(middle + half);
+  std::vector<Voxel> voxels;
+  for (int64_t k = first[2]; k <= last[2]; ++k) {
+    for (int64_t j = first[1]; j <= last[1]; ++j) {
+      for (int64_t i = first[0]; i <= last[0]; ++i) {
+        if (!in_volume({i, j, k})) continue;
+        const Point indices{static_cast<double>(i), static_cast<double>(j), static_cast<double>(k)};
+        voxels.push_back({times(grid_.to_world, indices), is_lumen({i, j, k})});
+      }
+    }
+  }
+  return voxels;
+}
+
+}  // namespace dtunet::vessel::tracing
