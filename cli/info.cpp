@@ -48,7 +48,7 @@ Json model_facts(const std::string& name) {
 }
 
 void run_info(const std::optional<std::string>& file, Console& console) {
-  if (file) io::refuse_other_formats(*file);
+  if (file) io::refuse_dicom(*file);
   const Json facts = !file                       ? machine_facts()
                      : io::is_volume_name(*file) ? volume_facts(*file, console)
                                                  : model_facts(*file);

@@ -10,7 +10,7 @@ namespace dtunet::cli {
 void VolumeJob::add_options(CLI::App& command, const std::string& input_name,
                             const std::string& input_description) {
   command.add_option(input_name, input, input_description)->required();
-  command.add_option("-o,--output", output, "A .nii or .nii.gz file")->required();
+  command.add_option("-o,--output", output, "A NIfTI, NRRD or MetaImage file")->required();
 }
 
 Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::path&),
@@ -24,7 +24,7 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
   const io::Volume volume = read(input);
   session.console.warn(volume.warnings);
   const Tensor mask = about(input, [&] { return work(volume.voxels.to(device), volume.grid); });
-  outputs.add(output, io::encode_volume(output, mask, volume));
+  io::add_volume(outputs, output, mask, volume);
   outputs.commit();
 
   const int64_t voxels = kernels::count_foreground(mask);

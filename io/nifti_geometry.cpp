@@ -96,7 +96,8 @@ Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
 }
 
 NiftiGeometry geometry_of(const Grid& grid) {
-  if (!is_usable(grid)) fail("a volume cannot lie on a singular or non-finite grid");
+  if (!is_usable(grid))
+    fail("a volume cannot lie on a singular or non-finite grid; check its axes and origin");
   NiftiGeometry stored;
   stored.version = std::ranges::max(grid.size) > std::numeric_limits<int16_t>::max() ? 2 : 1;
   stored.xyzt_units = NIFTI_UNITS_MM;

@@ -4,15 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include <nifti2_io.h>
 
+#include "io/gzip.hpp"
+#include "io/volume_names.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
 namespace {
 
-static_assert(sizeof(nifti_2_header) == NiftiHeader::kLongest);
+/// In the order of VoxelType.
+constexpr std::array kTypeCodes{DT_UINT8,  DT_INT8,  DT_UINT16,  DT_INT16,   DT_UINT32,  DT_INT32,
+                                DT_UINT64, DT_INT64, DT_FLOAT32, DT_FLOAT64, DT_FLOAT128};
 
 template <class Raw>
 constexpr int kVersion = std::is_same_v<Raw, nifti_2_header> ? 2 : 1;
@@ -20,9 +25,6 @@ constexpr int kVersion = std::is_same_v<Raw, nifti_2_header> ? 2 : 1;
 /// In a .nii file, four bytes after the header say whether extensions follow.
 template <class Raw>
 constexpr int kFirstVoxel = sizeof(Raw) + 4;
-
-/// More than any memory, and small enough that sums and products of sizes do not overflow.
-constexpr double kMostBytes = 0x1p50;
 
 template <class Raw>
 NiftiGeometry read_geometry(const Raw& raw) {
@@ -85,39 +87,39 @@ std::array<int64_t, 3> read_size(const Raw& raw, const std::string& name) {
   return size;
 }
 
-int scalar_bytes(int datatype, const std::string& name) {
+VoxelType scalar_type(int datatype, const std::string& name) {
+  if (const auto* code = std::ranges::find(kTypeCodes, datatype); code != kTypeCodes.end()) {
+    return static_cast<VoxelType>(code - kTypeCodes.begin());
+  }
   int bytes = 0;
   int swap_size = 0;
   nifti_datatype_sizes(datatype, &bytes, &swap_size);
   if (bytes == 0) fail("{}: has the unknown voxel type {}; export it again", name, datatype);
   // Colours are not swapped at all, and complex numbers in halves.
-  if (bytes > 1 && swap_size != bytes) {
-    fail("{}: holds {} ({}) voxels; export one real value a voxel", name,
-         swap_size == 0 ? "colour" : "complex", nifti_datatype_string(datatype));
-  }
-  return bytes;
+  fail("{}: holds {} ({}) voxels; export one real value a voxel", name,
+       swap_size == 0 ? "colour" : "complex", nifti_datatype_string(datatype));
 }
 
+/// Nothing if the bytes are of another version or format.
 template <class Raw>
-std::optional<NiftiHeader> parse(std::span<const std::byte> bytes, bool is_pair,
-                                 const std::string& name) {
+std::optional<VolumeHeader> parse(std::span<const std::byte> bytes, bool is_pair,
+                                  const std::string& name) {
   if (bytes.size() < sizeof(uint32_t)) return std::nullopt;
   const auto length = load<uint32_t>(bytes.data());
-  NiftiHeader header;
-  header.big_endian = __builtin_bswap32(length) == sizeof(Raw);
-  if (length != sizeof(Raw) && !header.big_endian) return std::nullopt;
+  VolumeHeader header;
+  header.format.big_endian = __builtin_bswap32(length) == sizeof(Raw);
+  if (length != sizeof(Raw) && !header.format.big_endian) return std::nullopt;
   if (bytes.size() < sizeof(Raw)) fail("{}: is cut short within its header; copy it again", name);
   auto raw = load<Raw>(bytes.data());
-  if (header.big_endian) swap_nifti_header(&raw, kVersion<Raw>);
+  if (header.format.big_endian) swap_nifti_header(&raw, kVersion<Raw>);
   if (NIFTI_VERSION(raw) != kVersion<Raw> && !is_pair) return std::nullopt;
 
-  header.size = read_size(raw, name);
-  header.geometry = read_geometry(raw);
-  header.datatype = raw.datatype;
-  header.bytes_per_voxel = scalar_bytes(raw.datatype, name);
+  header.grid.size = read_size(raw, name);
+  header.stored = read_geometry(raw);
+  header.format.type = scalar_type(raw.datatype, name);
   if (std::isfinite(raw.scl_slope) && raw.scl_slope != 0) {
-    header.slope = raw.scl_slope;
-    header.intercept = std::isfinite(raw.scl_inter) ? raw.scl_inter : 0;
+    header.format.slope = raw.scl_slope;
+    header.format.intercept = std::isfinite(raw.scl_inter) ? raw.scl_inter : 0;
   }
 
   // Some writers leave the offset of a .nii file at 0.
@@ -125,28 +127,24 @@ std::optional<NiftiHeader> parse(std::span<const std::byte> bytes, bool is_pair,
   if (!(begin >= (is_pair ? 0 : sizeof(Raw)) && begin < kMostBytes)) {
     fail("{}: is damaged: its voxels cannot start at byte {}; export it again", name, begin);
   }
-  const auto [i, j, k] = header.size;
-  const double voxel_bytes = static_cast<double>(header.bytes_per_voxel) * i * j * k;
-  if (voxel_bytes >= kMostBytes) {
-    fail("{}: is damaged: its header claims {} x {} x {} voxels; export it again", name, i, j, k);
-  }
-  header.voxels_begin = static_cast<int64_t>(begin);
-  header.voxels_end = header.voxels_begin + static_cast<int64_t>(voxel_bytes);
+  header.decoded_skip = static_cast<int64_t>(begin);
   return header;
 }
 
 template <class Raw>
-Bytes encode(const std::array<int64_t, 3>& size, DType dtype, const NiftiGeometry& geometry) {
+Bytes encode(const std::array<int64_t, 3>& size, const VoxelFormat& format,
+             const NiftiGeometry& geometry) {
   Raw raw{};
   raw.sizeof_hdr = sizeof raw;
   std::memcpy(raw.magic, kVersion<Raw> == 1 ? "n+1\0\0\0\0\0" : "n+2\0\r\n\032\n",
               sizeof raw.magic);
   raw.dim[0] = 3;
   for (int axis = 1; axis < 8; ++axis) raw.dim[axis] = axis <= 3 ? size[axis - 1] : 1;
-  raw.datatype = dtype == DType::u8 ? DT_UINT8 : DT_FLOAT32;
-  raw.bitpix = 8 * size_of(dtype);
+  raw.datatype = kTypeCodes.at(static_cast<size_t>(format.type));
+  raw.bitpix = 8 * bytes_per_voxel(format.type);
   raw.vox_offset = kFirstVoxel<Raw>;
-  raw.scl_slope = 1;
+  raw.scl_slope = format.slope;
+  raw.scl_inter = format.intercept;
   write_geometry(geometry, raw);
 
   Bytes bytes(kFirstVoxel<Raw>);
@@ -156,19 +154,31 @@ Bytes encode(const std::array<int64_t, 3>& size, DType dtype, const NiftiGeometr
 
 }  // namespace
 
-std::optional<NiftiHeader> parse_nifti_header(std::span<const std::byte> bytes, bool is_pair,
-                                              const std::string& name_for_errors) {
-  if (auto header = parse<nifti_1_header>(bytes, is_pair, name_for_errors)) return header;
-  return parse<nifti_2_header>(bytes, is_pair, name_for_errors);
+VolumeHeader read_nifti_header(const std::filesystem::path& path) {
+  const NiftiFiles files = nifti_files(path);
+  const bool is_pair = files.header != files.voxels;
+  const std::string& name = files.header.native();
+  const MappedFile voxels(files.voxels);
+  const Bytes start = read_start(files.header, sizeof(nifti_2_header));
+  std::optional<VolumeHeader> header = parse<nifti_1_header>(start, is_pair, name);
+  if (!header) header = parse<nifti_2_header>(start, is_pair, name);
+  if (!header) {
+    refuse_dicom(files.header);
+    fail("{}: is not a NIfTI file, or is damaged at its start; export it as .nii.gz, .nrrd or .mha",
+         name);
+  }
+  header->grid = grid_of(header->stored, header->grid.size, path, header->warnings);
+  header->data_files = {files.voxels};
+  // A bare .img file may begin with any two bytes, gzip's among them.
+  const bool is_bare = is_pair && !is_gzip_name(files.voxels);
+  if (!is_bare && is_gzip(voxels.bytes())) header->encoding = Encoding::gzip;
+  return *header;
 }
 
-Bytes encode_nifti_header(const std::array<int64_t, 3>& size, DType dtype,
+Bytes encode_nifti_header(const std::array<int64_t, 3>& size, const VoxelFormat& format,
                           const NiftiGeometry& geometry) {
-  if (dtype != DType::u8 && dtype != DType::f32) {
-    fail("volumes are written as u8 or f32, not as {}", name_of(dtype));
-  }
-  return geometry.version == 1 ? encode<nifti_1_header>(size, dtype, geometry)
-                               : encode<nifti_2_header>(size, dtype, geometry);
+  return geometry.version == 1 ? encode<nifti_1_header>(size, format, geometry)
+                               : encode<nifti_2_header>(size, format, geometry);
 }
 
 }  // namespace dtunet::io

@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "io/volume_header.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -108,7 +109,12 @@ int wait_for_fatal(const sigset_t& signals) {
 
 }  // namespace
 
-OutputFiles::OutputFiles(std::vector<fs::path> inputs) : inputs_(std::move(inputs)) {}
+OutputFiles::OutputFiles(std::vector<fs::path> inputs) : inputs_(std::move(inputs)) {
+  for (size_t i = 0, named = inputs_.size(); i < named; ++i) {
+    const std::vector<fs::path> companions = companion_files(inputs_[i]);
+    inputs_.insert(inputs_.end(), companions.begin(), companions.end());
+  }
+}
 
 OutputFiles::~OutputFiles() {
   for (const auto& staged : staged_) remove_temporary(staged.second);

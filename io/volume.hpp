@@ -12,6 +12,8 @@
 
 namespace dtunet::io {
 
+class OutputFiles;
+
 struct Volume {
   /// On the CPU, of shape [k, j, i].
   Tensor voxels;
@@ -30,8 +32,12 @@ Volume read_mask(const std::filesystem::path& path);
 /// For voxels that come from no file.
 Volume make_volume(const Tensor& voxels, const Grid& grid);
 
-/// The bytes of a .nii or .nii.gz file, as `path` says, with the stored geometry of `like`.
+/// The bytes of one whole file in the format that `path` names, with the geometry of `like`.
 /// The voxels are u8 or f32, on any device.
 Bytes encode_volume(const std::filesystem::path& path, const Tensor& voxels, const Volume& like);
+
+/// The same into `outputs`, where a .nhdr or .mhd header gets its data file beside it.
+void add_volume(OutputFiles& outputs, const std::filesystem::path& path, const Tensor& voxels,
+                const Volume& like);
 
 }  // namespace dtunet::io

@@ -4,7 +4,9 @@
 #include <array>
 #include <cctype>
 #include <fstream>
+#include <set>
 
+#include "io/volume_header.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -21,13 +23,13 @@ std::string lower_extension(const fs::path& path) {
 fs::path without_gz(fs::path path) { return is_gzip_name(path) ? path.replace_extension() : path; }
 
 /// ".nii" for "Head.NII.GZ".
-std::string format_of(const fs::path& path) { return lower_extension(without_gz(path)); }
+std::string extension_of(const fs::path& path) { return lower_extension(without_gz(path)); }
 
 bool is_hidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
 
 /// The other half of a pair, preferably compressed like this one; empty if there is none.
 fs::path find_partner(const fs::path& path) {
-  const bool is_header = format_of(path) == ".hdr";
+  const bool is_header = extension_of(path) == ".hdr";
   const std::array<std::string, 2> formats{is_header ? ".img" : ".hdr",
                                            is_header ? ".IMG" : ".HDR"};
   const std::string own_gz = is_gzip_name(path) ? path.extension() : "";
@@ -63,47 +65,107 @@ bool is_dicom(const fs::path& path, int folder_levels) {
   if (!fs::is_regular_file(path, ignored)) return false;
   std::string start(132, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.ends_with("DICM") || format_of(path) == ".dcm" || format_of(path) == ".ima";
+  return start.ends_with("DICM") || extension_of(path) == ".dcm" || extension_of(path) == ".ima";
+}
+
+bool is_nifti_name(const fs::path& path) { return volume_format(path) == VolumeFormat::nifti; }
+
+/// All that may be volumes, a pair by its header.
+std::vector<fs::path> volume_names_among(std::vector<fs::path> paths) {
+  std::erase_if(paths, [](const fs::path& path) {
+    std::error_code ignored;
+    const bool has_header = extension_of(path) == ".img" && !find_partner(path).empty();
+    return !is_volume_name(path) || has_header || fs::is_directory(path, ignored);
+  });
+  return paths;
+}
+
+/// Takes out of `volumes` those that have the name of a NIfTI volume.
+void prefer_nifti(std::vector<fs::path>& volumes, PassedOver& passed_over) {
+  std::map<std::string, fs::path> niftis;
+  for (const fs::path& path : volumes) {
+    if (is_nifti_name(path) && extension_of(path) != ".img")
+      niftis.emplace(volume_stem(path), path);
+  }
+  std::erase_if(volumes, [&](const fs::path& path) {
+    const auto twin = niftis.find(volume_stem(path));
+    if (is_nifti_name(path) || twin == niftis.end()) return false;
+    passed_over[twin->second].push_back(path);
+    return true;
+  });
+}
+
+/// A detached header may take its voxels from an .img or .nii file.
+void drop_data_files(std::vector<fs::path>& volumes) {
+  std::set<fs::path> data;
+  for (const fs::path& path : volumes) {
+    for (const fs::path& file : companion_files(path)) data.insert(file.lexically_normal());
+  }
+  std::erase_if(volumes, [&](const fs::path& path) {
+    return is_nifti_name(path) && data.contains(path.lexically_normal());
+  });
 }
 
 }  // namespace
 
 bool is_gzip_name(const fs::path& path) { return lower_extension(path) == ".gz"; }
 
-bool is_volume_name(const fs::path& path) {
-  const std::string format = format_of(path);
-  return format == ".nii" || format == ".hdr" || format == ".img";
+std::optional<VolumeFormat> volume_format(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".nii" || extension == ".hdr" || extension == ".img") return VolumeFormat::nifti;
+  if (is_gzip_name(path)) return std::nullopt;
+  if (extension == ".nrrd" || extension == ".nhdr") return VolumeFormat::nrrd;
+  if (extension == ".mha" || extension == ".mhd") return VolumeFormat::meta_image;
+  return std::nullopt;
 }
 
-std::string volume_stem(const fs::path& path) { return without_gz(path).stem(); }
+bool is_volume_name(const fs::path& path) { return volume_format(path).has_value(); }
+
+bool is_segmentation_name(const fs::path& path) {
+  return volume_format(path) == VolumeFormat::nrrd && lower_extension(path.stem()) == ".seg";
+}
+
+std::string volume_stem(const fs::path& path) {
+  return is_segmentation_name(path) ? path.stem().stem() : without_gz(path).stem();
+}
+
+std::vector<fs::path> list_volumes(const fs::path& folder, PassedOver& passed_over) {
+  std::error_code error;
+  std::vector<fs::path> volumes = volume_names_among(entries_of(folder, error));
+  if (error) fail("{}: cannot list the folder: {}", folder.native(), error.message());
+  prefer_nifti(volumes, passed_over);
+  drop_data_files(volumes);
+  if (!volumes.empty()) return volumes;
+  refuse_dicom(folder);
+  fail(
+      "{}: holds no .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha or .mhd file; name the folder that has "
+      "the scans directly in it",
+      folder.native());
+}
 
 std::vector<fs::path> list_volumes(const fs::path& folder) {
-  std::error_code error;
-  const std::vector<fs::path> entries = entries_of(folder, error);
-  if (error) fail("{}: cannot list the folder: {}", folder.native(), error.message());
-
-  std::vector<fs::path> volumes;
-  for (const fs::path& path : entries) {
-    const bool has_header = format_of(path) == ".img" && !find_partner(path).empty();
-    if (is_volume_name(path) && !has_header && !fs::is_directory(path, error)) {
-      volumes.push_back(path);
-    }
-  }
-  if (!volumes.empty()) return volumes;
-  refuse_other_formats(folder);
-  for (const fs::path& path : entries) refuse_other_formats(path);
-  fail("{}: holds no .nii, .nii.gz or .hdr file; name the folder that has the scans directly in it",
-       folder.native());
+  PassedOver passed_over;
+  return list_volumes(folder, passed_over);
 }
 
 void check_volume_output_name(const fs::path& path) {
-  if (format_of(path) != ".nii") {
-    fail("{}: volumes are written as NIfTI; end the name in .nii.gz or .nii", path.native());
+  if (!is_volume_name(path) || (is_nifti_name(path) && extension_of(path) != ".nii")) {
+    fail(
+        "{}: volumes are written as NIfTI, NRRD or MetaImage; end the name in .nii.gz, .nii, "
+        ".nrrd, "
+        ".nhdr, .mha or .mhd",
+        path.native());
   }
 }
 
-VolumeFiles volume_files(const fs::path& path) {
-  const std::string format = format_of(path);
+std::optional<fs::path> detached_output(fs::path header) {
+  const std::string extension = lower_extension(header);
+  if (extension != ".nhdr" && extension != ".mhd") return std::nullopt;
+  return header.replace_extension(extension == ".nhdr" ? ".raw.gz" : ".zraw");
+}
+
+NiftiFiles nifti_files(const fs::path& path) {
+  const std::string format = extension_of(path);
   std::error_code ignored;
   if ((format != ".hdr" && format != ".img") || !fs::exists(path, ignored)) return {path, path};
   const fs::path partner = find_partner(path);
@@ -111,18 +173,12 @@ VolumeFiles volume_files(const fs::path& path) {
     fail("{}: the {} file of this pair is missing; put it in the same folder", path.native(),
          format == ".hdr" ? ".img" : ".hdr");
   }
-  return format == ".hdr" ? VolumeFiles{path, partner} : VolumeFiles{partner, path};
+  return format == ".hdr" ? NiftiFiles{path, partner} : NiftiFiles{partner, path};
 }
 
-void refuse_other_formats(const fs::path& path) {
+void refuse_dicom(const fs::path& path) {
   if (is_dicom(path, 4)) {
     fail("{}: is DICOM; convert it to NIfTI first, with dcm2niix -z y FOLDER", path.native());
-  }
-  const std::string format = format_of(path);
-  const bool is_meta_image = format == ".mha" || format == ".mhd";
-  if (is_meta_image || format == ".nrrd" || format == ".nhdr") {
-    fail("{}: {} is not supported yet; save it as .nii.gz with 3D Slicer or SimpleITK",
-         path.native(), is_meta_image ? "MetaImage" : "NRRD");
   }
 }
 

@@ -1,34 +1,51 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace dtunet::io {
 
-/// Whether the name ends in .nii, .hdr or .img, with or without .gz, in any letter case.
+enum class VolumeFormat { nifti, nrrd, meta_image };
+
+/// By the name's end, in any letter case: .nii, .hdr or .img, with or without .gz; .nrrd or .nhdr;
+/// .mha or .mhd.
+std::optional<VolumeFormat> volume_format(const std::filesystem::path& path);
 bool is_volume_name(const std::filesystem::path& path);
 
-/// "Head" for "scans/Head.NII.GZ".
+/// 3D Slicer's .seg.nrrd.
+bool is_segmentation_name(const std::filesystem::path& path);
+
+/// "Head" for "scans/Head.NII.GZ" and for "Head.seg.nrrd".
 std::string volume_stem(const std::filesystem::path& path);
 
-/// The volumes directly in a folder, sorted, without hidden files. A pair is listed by its header.
-/// Fails if there is none.
-std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder);
+/// The files in other formats that a NIfTI volume of the same name was preferred to.
+using PassedOver = std::map<std::filesystem::path, std::vector<std::filesystem::path>>;
 
-/// Fails unless the name ends in .nii or .nii.gz. Call it before the work.
+/// The volumes directly in a folder, sorted, without hidden files. A volume of several files is
+/// listed by its header. Fails if there is none.
+std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder);
+std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder,
+                                                PassedOver& passed_over);
+
+/// Fails unless a volume can be written under this name. Call it before the work.
 void check_volume_output_name(const std::filesystem::path& path);
+
+/// The data file that is written beside a .nhdr or .mhd header.
+std::optional<std::filesystem::path> detached_output(std::filesystem::path header);
 
 bool is_gzip_name(const std::filesystem::path& path);
 
-/// The files that make up a volume: twice the same, unless it is a .hdr/.img pair.
-struct VolumeFiles {
+/// Twice the same file, unless it is half of a .hdr/.img pair.
+struct NiftiFiles {
   std::filesystem::path header;
   std::filesystem::path voxels;
 };
-VolumeFiles volume_files(const std::filesystem::path& path);
+NiftiFiles nifti_files(const std::filesystem::path& path);
 
-/// Fails, with the way out, for a file or folder in a known format that dtunet does not read.
-void refuse_other_formats(const std::filesystem::path& path);
+/// Fails, with the way out, for a DICOM file or folder.
+void refuse_dicom(const std::filesystem::path& path);
 
 }  // namespace dtunet::io

@@ -18,12 +18,14 @@ bool is_earlier_result(const fs::path& path) {
          fs::exists(results.summary, unreadable);
 }
 
-std::vector<fs::path> scans_in(const fs::path& input) {
+std::vector<fs::path> scans_in(const fs::path& input, io::PassedOver& passed_over) {
   std::error_code unreadable;  // left for the reader to explain
   if (!fs::is_directory(input, unreadable)) return {input};
-  std::vector<fs::path> paths = io::list_volumes(input);
+  std::vector<fs::path> paths = io::list_volumes(input, passed_over);
   std::erase_if(paths, is_earlier_result);
   if (paths.empty()) fail("{}: holds only earlier results, no scans", input.string());
+  std::erase_if(paths, io::is_segmentation_name);
+  if (paths.empty()) fail("{}: holds segmentations, but no scans", input.string());
   return paths;
 }
 
@@ -37,9 +39,14 @@ ResultPaths::ResultPaths(const fs::path& folder, const std::string& name)
 std::vector<ListedScan> list_scans(const std::vector<fs::path>& inputs) {
   std::vector<ListedScan> scans;
   std::map<std::string, fs::path> owners;
+  io::PassedOver passed_over;
   const auto add = [&](const fs::path& path) {
     ListedScan scan{path, io::volume_stem(path), {}};
-    const fs::path header = io::volume_files(path).header;
+    for (const fs::path& twin : passed_over[path]) {
+      scan.warnings.push_back(fmt::format("{}: {} has the same name and is passed over",
+                                          path.string(), twin.filename().string()));
+    }
+    const fs::path header = io::nifti_files(path).header;
     if (const auto [owner, is_new] = owners.emplace(scan.name, header); !is_new) {
       std::error_code missing;
       if (fs::equivalent(owner->second, header, missing)) return;
@@ -52,7 +59,7 @@ std::vector<ListedScan> list_scans(const std::vector<fs::path>& inputs) {
   };
   for (const fs::path& input : inputs) {
     try {
-      for (const fs::path& path : scans_in(input)) add(path);
+      for (const fs::path& path : scans_in(input, passed_over)) add(path);
     } catch (const Error& error) {
       scans.push_back({input, input.string(), error.what()});
     }

@@ -19,10 +19,11 @@ struct ListedScan {
   std::filesystem::path path;
   std::string name;
   std::string obstacle;  // why it cannot be worked on, if that is known already
+  std::vector<std::string> warnings{};
 };
 
-/// The scans that files and folders stand for, each once. Results of an earlier run in a folder
-/// are not scans. Of two scans with one name, the second has an obstacle.
+/// The scans that files and folders stand for, each once. In a folder, segmentations and the
+/// results of an earlier run are not scans. Of two scans with one name, the second has an obstacle.
 std::vector<ListedScan> list_scans(const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace dtunet::vessel

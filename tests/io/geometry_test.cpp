@@ -165,7 +165,7 @@ TEST(WriteVolume, RefusesOtherNamesShapesAndTypes) {
   const auto refusal = [&](const std::string& name, const Tensor& voxels) {
     return test::error_of([&] { encode_volume(name, voxels, like); });
   };
-  for (const char* name : {"x.mha", "x.gz", "x.hdr", "x", "x.nii/"}) {
+  for (const char* name : {"x.mha.gz", "x.gz", "x.hdr", "x", "x.nii/"}) {
     EXPECT_THAT(refusal(name, like.voxels), HasSubstr("end the name in .nii.gz"));
   }
   EXPECT_THAT(refusal("x.nii", like.voxels.reshape({3, 2, 2})), HasSubstr("[3, 2, 2]"));

@@ -251,8 +251,6 @@ TEST_F(ReadVolume, NamesOtherFormatsAndTheWayOut) {
   const std::string dicom = std::string(128, '\0') + "DICM" + std::string(500, '\0');
   EXPECT_THAT(refusal(write("export/series/IM0001", dicom)), HasSubstr("dcm2niix"));
   EXPECT_THAT(refusal(folder / "export"), HasSubstr("dcm2niix"));
-  EXPECT_THAT(refusal(write("x.mha", "NDims = 3")), HasSubstr("MetaImage is not supported yet"));
-  EXPECT_THAT(refusal(write("x.seg.nrrd", "NRRD0004")), HasSubstr("NRRD is not supported yet"));
   EXPECT_THAT(refusal(write("x.nii.gz", "<html>")), HasSubstr("not a NIfTI file"));
 }
 

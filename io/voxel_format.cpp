@@ -1,11 +1,11 @@
-#include "io/nifti_voxels.hpp"
+#include "io/voxel_format.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include <nifti2_io.h>
 
-#include "tensor/error.hpp"
+#include "io/bytes.hpp"
 
 namespace dtunet::io {
 namespace {
@@ -41,6 +41,9 @@ void decode_with(const std::byte* stored, bool big_endian, const Tensor& result,
   if (result.dtype() == DType::f32) {
     convert_all<Stored>(stored, big_endian, result.span<float>(),
                         [=](Stored voxel) { return static_cast<float>(value(voxel)); });
+  } else if (result.dtype() == DType::f64) {
+    convert_all<Stored>(stored, big_endian, result.span<double>(),
+                        [=](Stored voxel) { return static_cast<double>(value(voxel)); });
   } else {
     convert_all<Stored>(stored, big_endian, result.span<uint8_t>(), [=](Stored voxel) {
       const auto scaled = value(voxel);
@@ -50,12 +53,12 @@ void decode_with(const std::byte* stored, bool big_endian, const Tensor& result,
 }
 
 template <class Stored>
-void decode(const NiftiHeader& header, const std::byte* stored, const Tensor& result) {
-  if (header.slope == 1 && header.intercept == 0) {
-    decode_with<Stored>(stored, header.big_endian, result, [](Stored voxel) { return voxel; });
+void decode(const VoxelFormat& format, const std::byte* stored, const Tensor& result) {
+  if (!format.is_scaled()) {
+    decode_with<Stored>(stored, format.big_endian, result, [](Stored voxel) { return voxel; });
   } else {
-    decode_with<Stored>(stored, header.big_endian, result,
-                        [slope = header.slope, intercept = header.intercept](Stored voxel) {
+    decode_with<Stored>(stored, format.big_endian, result,
+                        [slope = format.slope, intercept = format.intercept](Stored voxel) {
                           return slope * static_cast<double>(voxel) + intercept;
                         });
   }
@@ -63,33 +66,20 @@ void decode(const NiftiHeader& header, const std::byte* stored, const Tensor& re
 
 }  // namespace
 
-void decode_voxels(const NiftiHeader& header, const std::byte* stored, const Tensor& result) {
-  switch (header.datatype) {
-    case DT_UINT8:
-      return decode<uint8_t>(header, stored, result);
-    case DT_INT8:
-      return decode<int8_t>(header, stored, result);
-    case DT_UINT16:
-      return decode<uint16_t>(header, stored, result);
-    case DT_INT16:
-      return decode<int16_t>(header, stored, result);
-    case DT_UINT32:
-      return decode<uint32_t>(header, stored, result);
-    case DT_INT32:
-      return decode<int32_t>(header, stored, result);
-    case DT_UINT64:
-      return decode<uint64_t>(header, stored, result);
-    case DT_INT64:
-      return decode<int64_t>(header, stored, result);
-    case DT_FLOAT32:
-      return decode<float>(header, stored, result);
-    case DT_FLOAT64:
-      return decode<double>(header, stored, result);
-    case DT_FLOAT128:
-      return decode<long double>(header, stored, result);
-    default:
-      fail("cannot decode voxels of type {}", nifti_datatype_string(header.datatype));
-  }
+int64_t bytes_per_voxel(VoxelType type) {
+  int64_t bytes = 0;
+  with_type(type, [&](auto zero) { bytes = sizeof zero; });
+  return bytes;
+}
+
+void decode_voxels(const VoxelFormat& format, const std::byte* stored, const Tensor& result) {
+  with_type(format.type, [&](auto zero) { decode<decltype(zero)>(format, stored, result); });
+}
+
+void swap_byte_order(std::span<std::byte> voxels, VoxelType type) {
+  const int64_t width = bytes_per_voxel(type);
+  if (width > 1)
+    nifti_swap_Nbytes(std::ssize(voxels) / width, static_cast<int>(width), voxels.data());
 }
 
 }  // namespace dtunet::io
