@@ -24,3 +24,11 @@ function(dtunet_library name)
   add_library(dtunet_${name} STATIC ${sources})
   target_link_libraries(dtunet_${name} PUBLIC ${ARGN})
 endfunction()
+
+# Lets `source` hold the files of `folder` through io/embed.hpp, and rebuilds it when they change.
+function(dtunet_embed source folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_DEFINITIONS DTUNET_EMBEDDED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/${folder}"
+    OBJECT_DEPENDS "${files}")
+endfunction()
