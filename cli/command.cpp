@@ -62,4 +62,16 @@ void add_modality_option(CLI::App& command, std::string& modality, const std::st
       ->capture_default_str();
 }
 
+void add_coordinates_option(CLI::App& command, std::optional<io::Coordinates>& coordinates) {
+  using enum io::Coordinates;
+  static const std::map<std::string, io::Coordinates> systems{
+      {"ras", ras}, {"lps", lps}, {"voxels", voxels}};
+  command
+      .add_option_function<std::string>(
+          "--coordinates",
+          [&coordinates](const std::string& name) { coordinates = systems.at(name); },
+          "What the points of a centerline file are, if it does not say")
+      ->transform(CLI::IsMember({"ras", "lps", "voxels"}, CLI::ignore_case));
+}
+
 }  // namespace dtunet::cli

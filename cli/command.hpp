@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/console.hpp"
+#include "io/centerlines.hpp"
 #include "tensor/device.hpp"
 #include "vessel/skeleton.hpp"
 
@@ -34,6 +35,7 @@ void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
                          const std::vector<std::string>& offered = {"parallel", "lee"});
 void add_modality_option(CLI::App& command, std::string& modality, const std::string& description);
+void add_coordinates_option(CLI::App& command, std::optional<io::Coordinates>& coordinates);
 
 // One a file.
 void add_extract(CLI::App& app, Session& session);

@@ -2,6 +2,8 @@ find_package(BZip2 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 dtunet_library(io dtunet_tensor)
-target_include_directories(dtunet_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR} ${STB_INCLUDE_DIR})
+target_include_directories(dtunet_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR} ${STB_INCLUDE_DIR}
+  ${NANOFLANN_INCLUDE_DIR} ${BOOST_MATH_INCLUDE_DIR})
 target_link_libraries(dtunet_io PRIVATE BZip2::BZip2
-  ${NIFTI_LIBRARY} ${DEFLATE_LIBRARY} ZLIB::ZLIB Eigen3::Eigen nlohmann_json::nlohmann_json)
+  ${NIFTI_LIBRARY} ${DEFLATE_LIBRARY} ZLIB::ZLIB Eigen3::Eigen nlohmann_json::nlohmann_json
+  pugixml::pugixml)

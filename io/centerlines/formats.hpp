@@ -1,0 +1,40 @@
+#pragma once
+
+#include "io/centerlines.hpp"
+
+// The readers and writers behind io/centerlines.hpp. Their messages leave out the file's name.
+namespace dtunet::io {
+
+/// Lines with the file's own numbers. A radius of 0 is unknown.
+struct StoredLines {
+  std::vector<Polyline> lines{};
+  std::optional<Coordinates> stated{};
+  bool radii_in_mm = false;  // even if the points are voxel indices
+  std::vector<std::string> warnings{};
+};
+
+StoredLines parse_swc(std::string_view text);
+StoredLines parse_vtp(std::string_view text);
+StoredLines parse_tre(std::string_view text);
+StoredLines parse_markups(std::string_view text);
+StoredLines parse_fcsv(std::string_view text);
+StoredLines parse_point_table(std::string_view text);
+
+std::string swc_text(const std::vector<Polyline>& lines);
+std::string markups_text(const std::vector<Polyline>& lines);
+std::string point_table_text(const std::vector<Polyline>& lines);
+
+/// Brings the lines into RAS millimetres. `usual` is the format's system where nothing names one.
+void place(StoredLines& stored, Coordinates usual, const CenterlineOptions& options);
+
+/// For "RAS" or "LPS", in any letter case.
+Coordinates coordinates_named(std::string_view name);
+
+/// Nothing for a word that is no unit of length.
+std::optional<double> millimetres_in(std::string_view unit);
+
+/// Fail for NaN and for what no scan could hold.
+Point checked_point(const Point& point);
+double checked_radius(double radius);
+
+}  // namespace dtunet::io

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/centerlines/formats.hpp"
+
+namespace dtunet::io {
+
+/// Adds points that nothing but their order links, and that may be in no order at all. A list with
+/// a few jumps is cut there, and in one with many each point is linked to its neighbours; either
+/// gets a warning. `points` has a radius for each.
+void add_loose_points(const Polyline& points, StoredLines& stored);
+
+}  // namespace dtunet::io

@@ -1,0 +1,150 @@
+#include "vessel/tubes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/centerlines/lengths.hpp"
+#include "kernels/extent.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+using io::Point;
+using Voxel = std::array<int64_t, 3>;
+
+Voxel voxel_at(const Point& at) {
+  return {std::llround(at[0]), std::llround(at[1]), std::llround(at[2])};
+}
+
+int64_t steps_between(const Voxel& a, const Voxel& b) {
+  return std::max({std::abs(a[0] - b[0]), std::abs(a[1] - b[1]), std::abs(a[2] - b[2])});
+}
+
+/// Extends a 26-connected path to `goal`, and cuts the corners that would make it thick.
+void extend(std::vector<Voxel>& path, const Voxel& goal) {
+  while (path.back() != goal) {
+    Voxel next = path.back();
+    for (int axis = 0; axis < 3; ++axis)
+      next[axis] += std::clamp<int64_t>(goal[axis] - next[axis], -1, 1);
+    if (path.size() > 1 && steps_between(path[path.size() - 2], next) == 1) path.pop_back();
+    path.push_back(next);
+  }
+}
+
+/// The voxel in which the line crosses each plane of voxel centres, along the axis that it follows
+/// most nearly. So the path does not depend on how densely the line is sampled.
+std::vector<Voxel> path_of(const std::vector<Point>& points, const io::Affine& to_voxels) {
+  Point from = to_voxels(points.front());
+  std::vector<Voxel> path{voxel_at(from)};
+  for (const Point& point : points) {
+    const Point to = to_voxels(point);
+    const int axis =
+        std::ranges::max({0, 1, 2}, {}, [&](int i) { return std::abs(to[i] - from[i]); });
+    const double sign = to[axis] < from[axis] ? -1 : 1;
+    const double start = sign * from[axis];
+    const double end = sign * to[axis];
+    for (auto plane = static_cast<int64_t>(std::floor(start)) + 1; plane <= end; ++plane)
+      extend(path, voxel_at(io::point_between(from, to, (plane - start) / (end - start))));
+    // A line that turns a corner may move on without crossing such a plane.
+    if (steps_between(path.back(), voxel_at(to)) > 1) extend(path, voxel_at(to));
+    from = to;
+  }
+  extend(path, voxel_at(from));
+  return path;
+}
+
+struct Ball {
+  Point centre;
+  double radius;
+};
+
+/// The room that a ball sweeps as it moves and grows evenly into another.
+class Sweep {
+ public:
+  Sweep(const Ball& from, const Ball& to) : from_(from), growth_(to.radius - from.radius) {
+    for (int axis = 0; axis < 3; ++axis) way_[axis] = to.centre[axis] - from.centre[axis];
+    curvature_ = dot(way_, way_) - growth_ * growth_;
+  }
+
+  /// Squared distance less squared radius is a parabola in the share of the way.
+  bool holds(Point point) const {
+    for (int axis = 0; axis < 3; ++axis) point[axis] -= from_.centre[axis];
+    const double slope = dot(point, way_) + from_.radius * growth_;
+    const double larger_end = growth_ > 0 ? 1 : 0;
+    const double share = curvature_ > 0 ? std::clamp(slope / curvature_, 0.0, 1.0) : larger_end;
+    return dot(point, point) + share * (share * curvature_ - 2 * slope) <=
+           from_.radius * from_.radius;
+  }
+
+ private:
+  static double dot(const Point& a, const Point& b) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+  }
+
+  Ball from_;
+  double growth_;
+  Point way_{};
+  double curvature_ = 0;
+};
+
+void fill(const Ball& from, const Ball& to, const io::Grid& grid, const io::Affine& to_voxels,
+          uint8_t* voxels) {
+  const Point a = to_voxels(from.centre);
+  const Point b = to_voxels(to.centre);
+  Voxel low{};
+  Voxel high{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto& row = to_voxels.rows[axis];
+    const double reach = std::max(from.radius, to.radius) * std::hypot(row[0], row[1], row[2]);
+    low[axis] = std::max(std::ceil(std::min(a[axis], b[axis]) - reach), 0.0);
+    high[axis] = std::min(std::floor(std::max(a[axis], b[axis]) + reach), grid.size[axis] - 1.0);
+  }
+  const Sweep sweep(from, to);
+  for (int64_t k = low[2]; k <= high[2]; ++k) {
+    for (int64_t j = low[1]; j <= high[1]; ++j) {
+      uint8_t* row = voxels + (k * grid.size[1] + j) * grid.size[0];
+      for (int64_t i = low[0]; i <= high[0]; ++i) {
+        if (row[i] == 0 && sweep.holds(grid.to_world({1.0 * i, 1.0 * j, 1.0 * k}))) row[i] = 1;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Tensor draw_centerlines(const std::vector<io::Polyline>& lines, const io::Grid& grid) {
+  Tensor mask = Tensor::zeros(grid.shape(), DType::u8);
+  const std::span<uint8_t> voxels = mask.span<uint8_t>();
+  const kernels::Extent extent = kernels::Extent::of(mask);
+  const io::Affine to_voxels = grid.to_world.inverse();
+  for (const io::Polyline& line : lines) {
+    if (line.points.empty()) continue;
+    for (const auto [i, j, k] : path_of(line.points, to_voxels)) {
+      if (extent.contains(k, j, i)) voxels[extent.offset(k, j, i)] = 1;
+    }
+  }
+  return mask;
+}
+
+Tensor draw_tubes(const std::vector<io::Polyline>& lines, const io::Grid& grid) {
+  // A long oblique step goes in pieces, whose boxes hold far fewer voxels than its own.
+  constexpr double kLongestPieceMm = 5;
+  Tensor mask = draw_centerlines(lines, grid);
+  const io::Affine to_voxels = grid.to_world.inverse();
+  for (const io::Polyline& line : lines) {
+    for (size_t to = 0; to < line.radii_mm.size(); ++to) {
+      const size_t from = to == 0 ? 0 : to - 1;
+      const int pieces =
+          1 + io::distance_between(line.points[from], line.points.at(to)) / kLongestPieceMm;
+      const auto ball = [&](double piece) {
+        return Ball{io::point_between(line.points[from], line.points[to], piece / pieces),
+                    std::lerp(line.radii_mm[from], line.radii_mm[to], piece / pieces)};
+      };
+      for (int piece = 0; piece < pieces; ++piece)
+        fill(ball(piece), ball(piece + 1), grid, to_voxels, mask.data<uint8_t>());
+    }
+  }
+  return mask;
+}
+
+}  // namespace dtunet::vessel
