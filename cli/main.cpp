@@ -16,7 +16,7 @@ int run(int argc, char** argv, dtunet::cli::Session& session) {
   app.set_version_flag("--version", "dtunet " + std::string(dtunet::version()));
   app.require_subcommand(0, 1);
   for (const auto add : {add_extract, add_mask, add_thin, add_evaluate, add_train, add_import,
-                         add_phantom, add_bench, add_info}) {
+                         add_phantom, add_convert, add_bench, add_info}) {
     add(app, session);
   }
   add_common_options(app, session);

@@ -64,7 +64,7 @@ Tensor grown(const Tensor& buffer, int64_t filled, int64_t expected_bytes,
         "{}: is damaged: it holds far more than the {} bytes its header describes; export it again",
         name, expected_bytes);
   }
-  const Tensor larger = Tensor::empty({std::min(most, 4 * buffer.count())}, DType::u8);
+  Tensor larger = Tensor::empty({std::min(most, 4 * buffer.count())}, DType::u8);
   larger.slice(0, filled).copy_from(buffer.slice(0, filled));
   return larger;
 }

@@ -155,13 +155,17 @@ std::vector<size_t> read_sizes(const Axes& axes, const std::vector<Point>& direc
 }
 
 /// The older way to place a volume: along the coordinate axes, from each one's least position.
-Affine affine_by_spacings(const Axes& axes, const std::vector<size_t>& spatial) {
+Affine affine_by_spacings(const Axes& axes, const std::vector<size_t>& spatial, const Grid& grid) {
   Affine affine;
   for (size_t i = 0; i < spatial.size(); ++i) {
-    const double given = axes.number("spacings", spatial[i]);
-    const double spacing = std::isnan(given) ? 1 : given;
     const double least = axes.number("axis mins", spatial[i]);
     const bool on_nodes = axes.keyword({"centers", "centerings"}, spatial[i]) == "node";
+    double spacing = axes.number("spacings", spatial[i]);
+    if (std::isnan(spacing)) {
+      spacing = (axes.number("axis maxs", spatial[i]) - least) /
+                static_cast<double>(grid.size[i] - (on_nodes ? 1 : 0));
+    }
+    if (!std::isfinite(spacing)) spacing = 1;
     affine.rows[i][i] = spacing;
     affine.rows[i][3] = std::isnan(least) ? 0 : least + (on_nodes ? 0 : spacing / 2);
   }
@@ -176,15 +180,17 @@ void read_grid(const HeaderFields& fields, bool is_segmentation, VolumeHeader& h
       given != nullptr ? directions_of(*given, axes.rank, space) : std::vector<Point>{};
   const std::vector<size_t> spatial = read_sizes(axes, directions, is_segmentation, header);
 
-  Affine affine = affine_by_spacings(axes, spatial);
+  Affine affine = affine_by_spacings(axes, spatial, header.grid);
   if (given != nullptr) {
     std::vector<Point> steps(spatial.size());
     std::ranges::transform(spatial, steps.begin(), [&](size_t axis) { return directions[axis]; });
     affine = affine_of(steps, {});
     if (!(std::abs(affine.determinant()) > 0)) given->reject("does not span a volume");
   }
-  if (const HeaderField* field = fields.find({"space origin"})) {
+  if (const HeaderField* field = fields.find({"space origin"});
+      field != nullptr && field->keyword() != "none") {
     const Point origin = vector_of(*field, space);
+    if (std::isnan(origin[0] + origin[1] + origin[2])) field->reject("is not a place");
     for (int row = 0; row < 3; ++row) affine.rows[row][3] = origin[row];
   }
   Point factors = space.signs;

@@ -1,0 +1,84 @@
+#include "vessel/convert.hpp"
+
+#include <algorithm>
+
+#include "io/volume.hpp"
+#include "io/volume_writer.hpp"
+#include "tensor/error.hpp"
+#include "vessel/graph/build.hpp"
+#include "vessel/tubes.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
+  if (!io::is_centerline_name(request.output)) {
+    return {"volume", io::add_converted(outputs, request.input, request.output)};
+  }
+  const io::Volume mask = io::read_mask(request.input);
+  // Thinning would turn a scan into a few meaningless lines without complaint.
+  const std::span<uint8_t> voxels = mask.voxels.span<uint8_t>();
+  if (voxels.size() > 1000 && 4 * std::ranges::count(voxels, 1) > std::ssize(voxels)) {
+    fail(
+        "{}: over a quarter of it is not zero, so it is no centerline mask; for a scan, run dtunet "
+        "extract",
+        request.input.native());
+  }
+  outputs.add(request.output,
+              io::encode_centerlines(request.output, trace_centerline(mask.voxels, mask.grid)));
+  return {"centerlines", mask.warnings};
+}
+
+Converted from_centerlines(const ConvertRequest& request, io::OutputFiles& outputs) {
+  const io::Volume scan = request.like ? io::read_mask(*request.like) : io::Volume();
+  auto [lines, warnings] = io::read_centerlines(
+      request.input, {request.coordinates, request.like ? std::optional(scan.grid) : std::nullopt});
+  warnings.insert(warnings.begin(), scan.warnings.begin(), scan.warnings.end());
+  if (io::is_centerline_name(request.output)) {
+    outputs.add(request.output, io::encode_centerlines(request.output, lines));
+    return {"centerlines", warnings};
+  }
+  const bool has_radii =
+      std::ranges::any_of(lines, [](const io::Polyline& line) { return !line.radii_mm.empty(); });
+  if (!has_radii && !request.centerline) {
+    warnings.push_back(
+        request.input.native() +
+        ": has no radii, so only its lines are drawn; dtunet lumen finds the vessels around them");
+  }
+  const bool fills = has_radii && !request.centerline;
+  io::add_volume(outputs, request.output, (fills ? draw_tubes : draw_centerlines)(lines, scan.grid),
+                 scan);
+  return {fills ? "tube mask" : "centerline mask", warnings};
+}
+
+}  // namespace
+
+std::string ConvertRequest::misuse() const {
+  const bool from_lines = io::is_centerline_name(input);
+  const bool draws = from_lines && !io::is_centerline_name(output);
+  if (!from_lines && (like || coordinates))
+    return "--like and --coordinates need a centerline file as IN";
+  if (centerline && !draws) return "--centerline needs a centerline file as IN and a volume as OUT";
+  if (draws && !like && io::is_volume_name(output))
+    return "a mask of centerlines needs their scan's grid; add --like SCAN";
+  return "";
+}
+
+Converted convert(const ConvertRequest& request) {
+  if (!io::is_centerline_name(request.output) && !io::is_volume_name(request.output)) {
+    fail(
+        "{}: names no format; end it in .nii.gz, .nii, .nrrd, .nhdr, .mha or .mhd for a volume, or "
+        "in "
+        ".vtp, .swc, .mrk.json or .csv for centerlines",
+        request.output.native());
+  }
+  if (io::is_volume_name(request.output)) io::check_volume_output_name(request.output);
+  io::OutputFiles outputs({request.input, request.like.value_or(request.input)});
+  outputs.check(request.output);
+  Converted converted = io::is_centerline_name(request.input) ? from_centerlines(request, outputs)
+                                                              : from_volume(request, outputs);
+  outputs.commit();
+  return converted;
+}
+
+}  // namespace dtunet::vessel
