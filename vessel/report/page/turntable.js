@@ -13,7 +13,6 @@ class Turntable extends View {
     super(box, {width: 1160, height: 1000}, {right: [], up: [], centre: [], widthMm: 0}, true);
     this.yaw = 0;
     this.pitch = 0;
-    this.home = this.framing();
     /** @type {Map<number, {x: number, y: number}>} */
     this.pointers = new Map();
     this.dragged = 0;  // pixels since the last press, to tell a click from a drag
@@ -40,28 +39,25 @@ class Turntable extends View {
     };
   }
 
-  /** The middle of the vessels, and a width that holds them however they are turned. */
-  framing() {
-    const low = frameMm.map(mm => mm / 2), high = frameMm.map(mm => -mm / 2);
-    for (let at = 0; at < points.length; ++at) {
-      if (at % 4 === 3) continue;
-      low[at % 4] = Math.min(low[at % 4], points[at]);
-      high[at % 4] = Math.max(high[at % 4], points[at]);
-    }
-    const centre = low.map((value, axis) => (value + high[axis]) / 2);
-    let reach = Math.max(...frameMm) / 8;
-    for (let at = 0; at < points.length; at += 4) {
-      const [r, a, s] =
-          [points[at] - centre[0], points[at + 1] - centre[1], points[at + 2] - centre[2]];
-      reach = Math.max(reach, Math.hypot(r, a, s) + points[at + 3]);
-    }
-    return {centre, widthMm: 2 * reach * this.size.width / this.size.height};
-  }
-
-  /** @param {number[]} angles */
+  /**
+   * Turns to these angles and frames all vessels.
+   * @param {number[]} angles
+   */
   pose([yaw, pitch]) {
-    Object.assign(this.camera, this.home);
     this.turn(yaw - this.yaw, pitch - this.pitch);
+    const {right, up} = this.camera;
+    const [across, upwards, towards] = [right, up, cross(right, up)].map(axis => {
+      let [low, high] = points.length > 0 ? [Infinity, -Infinity] : [0, 0];
+      for (let at = 0; at < points.length; at += 4) {
+        const along = points[at] * axis[0] + points[at + 1] * axis[1] + points[at + 2] * axis[2];
+        low = Math.min(low, along - points[at + 3]);
+        high = Math.max(high, along + points[at + 3]);
+      }
+      return {middle: axis.map(part => part * (low + high) / 2), mm: high - low};
+    });
+    this.camera.centre = across.middle.map((mm, i) => mm + upwards.middle[i] + towards.middle[i]);
+    const tightMm = Math.max(across.mm, upwards.mm * this.size.width / this.size.height);
+    this.camera.widthMm = 1.25 * tightMm || longestMm;
   }
 
   /**
@@ -91,8 +87,8 @@ class Turntable extends View {
 
   /** @param {number} factor */
   zoom(factor) {
-    const whole = this.home.widthMm;
-    this.camera.widthMm = Math.max(whole / 20, Math.min(2 * whole, this.camera.widthMm / factor));
+    const widthMm = this.camera.widthMm / factor;
+    this.camera.widthMm = Math.max(longestMm / 30, Math.min(3 * longestMm, widthMm));
   }
 
   /** @param {PointerEvent} event */

@@ -15,15 +15,20 @@
 const SIDES = ['RL', 'AP', 'SI'];
 
 const frameMm = report.projections.pixels.map(pixels => pixels / report.projections.pixelsPerMm);
+const longestMm = Math.max(...frameMm);
+
+/** @type {(a: Vector, b: Vector) => Vector} */
+const cross =
+    ([ax, ay, az], [bx, by, bz]) => [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx];
 
 /**
  * A function that gives a point's pixel and its height towards the viewer, also in pixels.
  * @param {Camera} camera
  * @param {{width: number, height: number}} size
  */
-function projector({right: [rx, ry, rz], up: [ux, uy, uz], centre, widthMm}, {width, height}) {
+function projector({right, up, centre, widthMm}, {width, height}) {
   const scale = width / widthMm;
-  const [tx, ty, tz] = [ry * uz - rz * uy, rz * ux - rx * uz, rx * uy - ry * ux];
+  const [[rx, ry, rz], [ux, uy, uz], [tx, ty, tz]] = [right, up, cross(right, up)];
   return (/** @type {number} */ at) => {
     const r = scale * (points[at] - centre[0]);
     const a = scale * (points[at + 1] - centre[1]);
@@ -139,7 +144,8 @@ class View {
     const {raster, solid, palette} = this;
     const project = projector(this.camera, size);
     const scale = size.width / this.camera.widthMm;
-    const depth = scale * Math.max(...frameMm);
+    const spread = Math.sqrt(this.size.width / size.width);  // a draft also has fewer balls
+    const depth = scale * longestMm;
     for (const branch of branches) {
       let from = project(branch.begin);
       let ahead = 0;  // pixels from `from` to the next ball
@@ -156,7 +162,7 @@ class View {
           raster.ball(
               from.x + share * dx, from.y + share * dy, z, radius, palette(branch, radiusMm),
               solid ? 0.4 * near : 1, solid ? 0.6 * near : 0, branch.index);
-          ahead += Math.max(1, radius / 4);
+          ahead += spread * Math.max(1, radius / 4);
         }
         ahead -= length;
         from = to;
@@ -167,7 +173,7 @@ class View {
   /** The patient's sides where their axes point, and a scale. */
   drawLabels() {
     const {right, up, widthMm} = this.camera;
-    const barMm = roundNumberFrom((this.solid ? widthMm : Math.max(...frameMm)) / 16);
+    const barMm = roundNumberFrom((this.solid ? widthMm : longestMm) / 16);
     this.labels.replaceChildren(
         element('span', [`${barMm} mm`], {width: `${100 * barMm / widthMm}%`}, 'scale'));
     SIDES.forEach((letters, axis) => {
