@@ -1,6 +1,5 @@
 #include "cli/volume_job.hpp"
 
-#include "io/output_files.hpp"
 #include "io/volume_names.hpp"
 #include "kernels/topology/components.hpp"
 #include "tensor/error.hpp"
@@ -17,14 +16,22 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
                     const std::function<Tensor(const Tensor&, const io::Grid&)>& work) const {
   // Starting a GPU takes longer than the whole job takes on the CPU.
   const Device device = session.device_name == "auto" ? Device::cpu() : session.device();
-  io::OutputFiles outputs({input});
+  std::vector<std::filesystem::path> inputs = other_inputs;
+  inputs.emplace_back(input);
+  io::OutputFiles outputs(inputs);
   io::check_volume_output_name(output);
   outputs.check(output);
+  for (const std::filesystem::path& other : other_outputs) {
+    outputs.check(other);
+    if (weakly_canonical(absolute(other)) == weakly_canonical(std::filesystem::absolute(output)))
+      fail("{}: is named for two outputs; give each its own file", output);
+  }
 
   const io::Volume volume = read(input);
   session.console.warn(volume.warnings);
   const Tensor mask = about(input, [&] { return work(volume.voxels.to(device), volume.grid); });
   io::add_volume(outputs, output, mask, volume);
+  if (add_other_outputs) add_other_outputs(outputs, volume);
   outputs.commit();
 
   const int64_t voxels = kernels::count_foreground(mask);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/command.hpp"
+#include "io/output_files.hpp"
 #include "io/volume.hpp"
 
 namespace dtunet::cli {
@@ -11,6 +12,11 @@ namespace dtunet::cli {
 struct VolumeJob {
   std::string input;
   std::string output;
+  /// What else the command reads, and no output may replace.
+  std::vector<std::filesystem::path> other_inputs;
+  /// What else it writes, and how it stages that once the work is done.
+  std::vector<std::filesystem::path> other_outputs;
+  std::function<void(io::OutputFiles& files, const io::Volume& input)> add_other_outputs;
 
   void add_options(CLI::App& command, const std::string& input_name,
                    const std::string& input_description);

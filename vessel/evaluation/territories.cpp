@@ -31,7 +31,7 @@ std::vector<Territory> with_unions(const std::vector<Territory>& listed) {
 
 }  // namespace
 
-std::vector<Territory> read_territories(const std::filesystem::path& table) {
+std::vector<Territory> read_listed_territories(const std::filesystem::path& table) {
   std::istringstream lines{std::string(io::text_of(io::MappedFile(table).bytes()))};
   std::vector<Territory> territories;
   std::string line;
@@ -50,7 +50,11 @@ std::vector<Territory> read_territories(const std::filesystem::path& table) {
   }
   if (territories.empty())
     fail("{}: names no territory; add lines of a label, a tab and a name", table.native());
-  return with_unions(territories);
+  return territories;
+}
+
+std::vector<Territory> read_territories(const std::filesystem::path& table) {
+  return with_unions(read_listed_territories(table));
 }
 
 }  // namespace dtunet::vessel::evaluation

@@ -14,7 +14,11 @@ struct Territory {
 };
 
 /// From lines of a label, a tab and a name, after an optional heading. Lines of one name are one
-/// territory. "MCA left" also counts towards "MCA" and towards "left", and likewise for "right".
+/// territory.
+std::vector<Territory> read_listed_territories(const std::filesystem::path& table);
+
+/// Those and their unions: "MCA left" also counts towards "MCA" and towards "left", and likewise
+/// for "right".
 std::vector<Territory> read_territories(const std::filesystem::path& table);
 
 }  // namespace dtunet::vessel::evaluation

@@ -1,0 +1,147 @@
+#include <vector>
+
+#include "kernels/expect.hpp"
+#include "kernels/for_each.cuh"
+#include "kernels/registration/tones.hpp"
+
+namespace dtunet::kernels {
+namespace {
+
+/// A weighted mean that leaves out NaN.
+struct KnownMean {
+  float sum = 0;
+  float weight = 0;
+
+  DTUNET_HD void add(float value, float its_weight) {
+    const bool known = !std::isnan(value);
+    sum += known ? its_weight * value : 0;
+    weight += known ? its_weight : 0;
+  }
+  DTUNET_HD float if_most_of(float all) const { return 2 * weight > all ? sum / weight : NAN; }
+};
+
+template <bool Hounsfield>
+struct BlockMean {
+  const float* __restrict__ fine;
+  float* __restrict__ coarse;
+  Extent from, to, block;
+
+  DTUNET_HD void operator()(int64_t z, int64_t y, int64_t x) const {
+    KnownMean mean;
+    for (int64_t k = 0; k < block.d; ++k) {
+      for (int64_t j = 0; j < block.h; ++j) {
+        const float* row = fine + from.offset(z * block.d + k, y * block.h + j, x * block.w);
+        for (int64_t i = 0; i < block.w; ++i) mean.add(Hounsfield ? tone_of(row[i]) : row[i], 1);
+      }
+    }
+    coarse[to.offset(z, y, x)] = mean.if_most_of(static_cast<float>(block.voxels()));
+  }
+};
+
+template <bool Hounsfield>
+Tensor in_blocks(const Tensor& volume, Extent block) {
+  expect_voxels(block);
+  const Extent from = Extent::of(volume);
+  const Extent to{from.d / block.d, from.h / block.h, from.w / block.w};
+  Tensor result = Tensor::empty(to.shape(), DType::f32, volume.device());
+  for_each({"block_mean", volume.bytes()}, volume.device(), {to.d, to.h, to.w},
+           BlockMean<Hounsfield>{volume.data<float>(), result.data<float>(), from, to, block});
+  return result;
+}
+
+/// Along the middle axis of [outer, length, inner].
+struct Smooth {
+  const float* __restrict__ before;
+  float* __restrict__ after;
+  const float* __restrict__ weights;  // of the middle tap; they add up to 1
+  int64_t radius, length, inner;
+
+  DTUNET_HD void operator()(int64_t outer, int64_t at, int64_t x) const {
+    const int64_t here = (outer * length + at) * inner + x;
+    KnownMean mean;
+    for (int64_t tap = -std::min(radius, at); tap <= std::min(radius, length - 1 - at); ++tap)
+      mean.add(before[here + tap * inner], weights[tap]);
+    after[here] = mean.if_most_of(1);
+  }
+};
+
+Tensor smoothed_along(const Tensor& volume, int64_t length, int64_t inner, float sigma) {
+  const auto radius = static_cast<int64_t>(std::min(2.5F * sigma + 0.5F, float(length)));
+  if (radius == 0) return volume;
+  std::vector<float> weights;
+  float sum = 0;
+  for (int64_t tap = -radius; tap <= radius; ++tap)
+    sum += weights.emplace_back(std::exp(static_cast<float>(-tap * tap) / (2 * sigma * sigma)));
+  for (float& weight : weights) weight /= sum;
+  const Tensor table = Tensor::from(weights, {2 * radius + 1}, volume.device());
+  Tensor result = Tensor::empty(volume.shape(), DType::f32, volume.device());
+  for_each({"smooth", 2 * volume.bytes()}, volume.device(),
+           {volume.count() / (length * inner), length, inner},
+           Smooth{volume.data<float>(), result.data<float>(), table.data<float>() + radius, radius,
+                  length, inner});
+  return result;
+}
+
+template <class Formula>
+struct Combine {
+  const float* a;
+  const float* b;
+  float* result;
+  Formula formula;
+
+  DTUNET_HD void operator()(int64_t i) const { result[i] = formula(a[i], b[i]); }
+};
+
+template <class Formula>
+Tensor combined(const char* name, const Tensor& a, const Tensor& b, Formula formula) {
+  expect_alike(a, b);
+  Tensor result = Tensor::empty(a.shape(), DType::f32, a.device());
+  for_each({name, 3 * a.bytes()}, a.device(), {a.count()},
+           Combine<Formula>{a.data<float>(), b.data<float>(), result.data<float>(), formula});
+  return result;
+}
+
+struct IfKnown {
+  DTUNET_HD float operator()(float a, float b) const { return std::isnan(b) ? b : a; }
+};
+struct Difference {
+  DTUNET_HD float operator()(float a, float b) const { return a - b; }
+};
+struct Product {
+  DTUNET_HD float operator()(float a, float b) const { return a * b; }
+};
+struct OverSpread {
+  float faint;
+  DTUNET_HD float operator()(float detail, float variance) const {
+    return detail / std::sqrt(variance + faint * faint);
+  }
+};
+
+}  // namespace
+
+Tensor block_tones(const Tensor& hu, Extent block) { return in_blocks<true>(hu, block); }
+
+Tensor block_means(const Tensor& tones, Extent block) { return in_blocks<false>(tones, block); }
+
+Tensor smoothed(Tensor volume, const Coordinates& sigmas) {
+  int64_t inner = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t length = volume.size(2 - axis);
+    volume = smoothed_along(volume, length, inner, sigmas[axis]);
+    inner *= length;
+  }
+  return volume;
+}
+
+Tensor where_known(const Tensor& volume, const Tensor& other) {
+  return combined("where_known", volume, other, IfKnown{});
+}
+
+Tensor local_contrast(const Tensor& volume, float sigma, float faint) {
+  const Coordinates sigmas{sigma, sigma, sigma};
+  const Tensor detail = combined("contrast/detail", volume, smoothed(volume, sigmas), Difference{});
+  const Tensor variance = smoothed(combined("contrast/square", detail, detail, Product{}), sigmas);
+  return combined("contrast/divide", detail, variance, OverSpread{faint});
+}
+
+}  // namespace dtunet::kernels
