@@ -2,32 +2,33 @@
 
 #include <algorithm>
 
+#include "kernels/topology/components.hpp"
 #include "tensor/error.hpp"
+#include "vessel/graph/build.hpp"
 
 namespace dtunet::vessel::evaluation {
 
-// The distance to the nearest wall is too small by however far a point is off the axis. The median
-// over all the wall that is nearest to a point is not.
 std::vector<double> radii_along(const Points& centerline, const Tensor& lumen,
                                 const io::Grid& grid) {
-  std::vector<std::vector<double>> to_own_wall(centerline.size());
-  for (const auto [point, mm] : nearest(wall_points(lumen, grid), centerline))
-    to_own_wall[point].push_back(mm);
+  const int64_t voxels = kernels::count_foreground(lumen);
+  if (voxels == 0 || voxels == lumen.count())
+    fail("the lumen has no wall, and so no radius; check that it is a mask");
 
-  Points measured;
-  std::vector<double> medians;
-  for (size_t point = 0; point < centerline.size(); ++point) {
-    std::vector<double>& mm = to_own_wall[point];
-    if (mm.empty()) continue;
-    std::ranges::sort(mm);
-    measured.push_back(centerline[point]);
-    medians.push_back(mm[mm.size() / 2]);
+  const Graph graph = build_graph(lumen, {}, {}, grid, {.bridge_gaps = false});
+  io::Polyline measured;
+  for (const Branch& branch : graph.branches) {
+    std::ranges::copy(branch.path.points, std::back_inserter(measured.points));
+    std::ranges::copy(branch.path.radii_mm, std::back_inserter(measured.radii_mm));
   }
-  if (measured.empty()) fail("the lumen has no wall, and so no radius; check that it is a mask");
+  for (const Node& node : graph.nodes) {
+    if (node.degree > 0) continue;
+    measured.points.push_back(node.position);
+    measured.radii_mm.push_back(node.radius_mm);
+  }
 
   std::vector<double> radii;
-  for (const Neighbour& neighbour : nearest(centerline, measured))
-    radii.push_back(medians[neighbour.index]);
+  for (const Neighbour& neighbour : nearest(centerline, measured.points))
+    radii.push_back(measured.radii_mm[neighbour.index]);
   return radii;
 }
 

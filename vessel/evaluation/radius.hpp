@@ -4,7 +4,7 @@
 
 namespace dtunet::vessel::evaluation {
 
-/// The lumen's radius in millimetres at each point of its centerline.
+/// The lumen's radius in millimetres at each point of its centerline, as the graph measures it.
 std::vector<double> radii_along(const Points& centerline, const Tensor& lumen,
                                 const io::Grid& grid);
 

@@ -5,26 +5,56 @@
 namespace dtunet::vessel::tracing {
 namespace {
 
-// Of the radius. Nearer to the wall, a taper or a bend would pass for a round cap.
-constexpr double kCore = 0.9;
+constexpr double kMarginVoxels = 1.25;
+constexpr double kRimRadii = 0.15;
 
+/// A voxel near the end, relative to the axis.
 struct Sample {
-  double mm = 0;  // the cap's place on the axis at which it would just take this voxel in
+  double along = 0;
+  Point aside{};
   bool is_lumen = false;
+};
+
+struct Vote {
+  double mm = 0;      // the cap's place on the axis at which it would just take a voxel in
+  double weight = 0;  // positive for taking it in
 };
 
 struct Cap {
   double mm = 0;
-  int64_t wrong_voxels = 0;
+  double support = 0;
 };
 
-/// The cap that takes in as many voxels as are lumen. Some must be, and not all.
-Cap best_cap(std::vector<Sample>& samples, int64_t lumen_voxels) {
-  const auto first_out = samples.begin() + lumen_voxels;
-  std::ranges::nth_element(samples, first_out, {}, &Sample::mm);
-  const std::span<const Sample> taken(samples.begin(), first_out);
-  return {(std::ranges::max(taken, {}, &Sample::mm).mm + first_out->mm) / 2,
-          std::ranges::count(taken, false, &Sample::is_lumen)};
+Cap best_cap(std::vector<Vote> votes) {
+  std::ranges::sort(votes, {}, &Vote::mm);
+  Cap best;
+  double support = 0;
+  for (size_t i = 0; i + 1 < votes.size(); ++i) {
+    support += votes[i].weight;
+    if (support > best.support) best = {(votes[i].mm + votes[i + 1].mm) / 2, support};
+  }
+  return best;
+}
+
+/// The last radius of the vessel and a margin around it, about the lumen's own middle there.
+std::vector<Sample> samples_near_tip(const Probe& probe, const Point& tip, const Point& direction,
+                                     double radius_mm) {
+  const double margin = kMarginVoxels * probe.voxel_mm();
+  std::vector<Sample> samples;
+  Point sum{};
+  double count = 0;
+  for (const auto& [centre, is_lumen] :
+       probe.voxels_around(tip - radius_mm / 2 * direction, 1.2 * (radius_mm + margin))) {
+    const double along = dot(centre - tip, direction);
+    const Point aside = centre - tip - along * direction;
+    if (along > margin || along < -radius_mm - margin || norm(aside) > radius_mm + margin) continue;
+    samples.push_back({along, aside, is_lumen});
+    if (!is_lumen) continue;
+    sum = sum + aside;
+    ++count;
+  }
+  for (Sample& sample : samples) sample.aside = sample.aside - 1 / std::max(count, 1.0) * sum;
+  return samples;
 }
 
 }  // namespace
@@ -34,28 +64,22 @@ Reach reach_of_axis(const Probe& probe, const Point& from, const Point& directio
   const Reach tip = probe.reach(from, direction);
   if (tip.at_border) return tip;
 
-  const double margin = 1.5 * probe.voxel_mm();
-  std::vector<Sample> flat;
-  std::vector<Sample> round;
-  const Point middle = from + (tip.mm - radius_mm / 2) * direction;
-  for (const auto& [centre, is_lumen] : probe.voxels_around(middle, 1.2 * radius_mm + margin)) {
-    const double along = dot(centre - from, direction);
-    const double aside = norm(centre - from - along * direction);
-    if (aside > kCore * radius_mm || along > tip.mm + margin || along < tip.mm - radius_mm - margin)
-      continue;
-    flat.push_back({along, is_lumen});
-    round.push_back({along - std::sqrt(radius_mm * radius_mm - aside * aside), is_lumen});
+  std::vector<Vote> flat;
+  std::vector<Vote> round;
+  for (const auto& [along, aside, is_lumen] :
+       samples_near_tip(probe, from + tip.mm * direction, direction, radius_mm)) {
+    const double depth = radius_mm - norm(aside);
+    if (depth <= 0 && !is_lumen) continue;
+    // Background just inside the wall says little: a taper or a bend puts it there too.
+    const double weight = is_lumen ? 1 : -std::min(1.0, depth / (kRimRadii * radius_mm));
+    flat.push_back({along, weight});
+    round.push_back({along - std::sqrt(std::max(0.0, depth * (2 * radius_mm - depth))), weight});
   }
-  const int64_t lumen_voxels = std::ranges::count(flat, true, &Sample::is_lumen);
-  if (lumen_voxels == 0 || lumen_voxels == std::ssize(flat))
-    return {std::max(0.0, tip.mm - radius_mm / 2)};
-
-  const Cap as_flat = best_cap(flat, lumen_voxels);
-  const Cap as_round = best_cap(round, lumen_voxels);
-  const double mm = as_flat.wrong_voxels < as_round.wrong_voxels   ? as_flat.mm
-                    : as_flat.wrong_voxels > as_round.wrong_voxels ? as_round.mm
-                                                                   : (as_flat.mm + as_round.mm) / 2;
-  return {std::max(0.0, mm)};
+  const Cap as_flat = best_cap(flat);
+  const Cap as_round = best_cap(round);
+  // On a thin vessel both may fit, and then the end lies between them.
+  const double flatness = std::clamp(0.5 + (as_flat.support - as_round.support) / 2, 0.0, 1.0);
+  return {std::max(0.0, tip.mm + std::lerp(as_round.mm, as_flat.mm, flatness))};
 }
 
 }  // namespace dtunet::vessel::tracing

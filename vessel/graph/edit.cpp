@@ -67,6 +67,13 @@ Groups components_of(const Graph& graph) {
   return components;
 }
 
+std::vector<double> lengths_of(const Graph& graph) {
+  std::vector<double> lengths;
+  lengths.reserve(graph.branches.size());
+  for (const Branch& branch : graph.branches) lengths.push_back(length_of(branch.path.points));
+  return lengths;
+}
+
 size_t Arm::far_node(const Graph& graph) const {
   return is_start ? graph.branches[branch].to.node : graph.branches[branch].from.node;
 }

@@ -25,6 +25,8 @@ class Groups {
 
 Groups components_of(const Graph& graph);
 
+std::vector<double> lengths_of(const Graph& graph);
+
 /// One end of a branch, seen from its node.
 struct Arm {
   size_t branch = 0;

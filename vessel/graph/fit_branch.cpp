@@ -18,10 +18,7 @@ class Fitter {
   Fitter(Branch& branch, const Probe& probe)
       : branch_(branch), path_(branch.path.points), probe_(probe), voxel_(probe.voxel_mm()) {
     path_ = without_steps(path_, voxel_);
-    constexpr int kSamples = 5;
-    const double length = length_of(path_);
-    for (int i = 0; i < kSamples; ++i)
-      radius_ += probe.ball_radius(point_at(path_, length * (i + 0.5) / kSamples)) / kSamples;
+    radius_ = probe.mean_ball_radius(path_);
     path_ = smoothed(path_, sigma());
   }
 
@@ -64,7 +61,11 @@ class Fitter {
   void extend_to_end() {
     std::vector<double>& radii = branch_.path.radii_mm;
     const double radius = radii.front();
-    const Point outwards = -1.0 * direction_between(path_, 0, std::max(4 * voxel_, radius));
+    const double span = std::max(7 * voxel_, radius);
+    Point outwards = -1.0 * direction_between(path_, 0, span);
+    // A chord has the direction of its middle. The next one tells how the vessel bends.
+    if (length_of(path_) > 2 * span)
+      outwards = unit(outwards + 0.5 * (outwards + direction_between(path_, span, 2 * span)));
     const Reach reach = reach_of_axis(probe_, path_.front(), outwards, radius);
     path_.insert(path_.begin(), path_.front() + reach.mm * outwards);
     radii.insert(radii.begin(), radius);
@@ -144,7 +145,7 @@ void fit_branch(Branch& branch, const Node& from, const Node& to, const Probe& p
   fitter.centre(is_ring);
   at_both_ends(extend);
   at_both_ends([&](const Node& node, double most_mm) {
-    if (node.degree == 1) fitter.leave_end(0.3, 1, most_mm);
+    if (node.degree == 1) fitter.leave_end(0.15, 0.7, most_mm);
   });
   fitter.centre(is_ring);
   at_both_ends(extend);

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numbers>
 
+#include "vessel/graph/paths.hpp"
+
 namespace dtunet::vessel::tracing {
 namespace {
 
@@ -130,6 +132,19 @@ double Probe::ball_radius(const Point& centre) const {
   std::array<double, kRays> mm{};
   for (int ray = 0; ray < kRays; ++ray) mm[ray] = reach(centre, kStar[ray]).mm;
   return std::max(ranked(mm, kRays / 4), voxel_mm_ / 2);
+}
+
+double Probe::mean_ball_radius(const Points& path) const {
+  constexpr int kSamples = 5;
+  const double length = length_of(path);
+  double sum = 0;
+  for (int i = 0; i < kSamples; ++i)
+    sum += ball_radius(point_at(path, length * (i + 0.5) / kSamples));
+  return sum / kSamples;
+}
+
+bool Probe::sees(const Point& from, const Point& to) const {
+  return reach(from, unit(to - from)).mm >= norm(to - from);
 }
 
 std::vector<Voxel> Probe::voxels_around(const Point& centre, double radius_mm) const {

@@ -39,6 +39,10 @@ class Probe {
   Section section(const Point& point, const Point& normal) const;
   /// About that of the largest ball around the point that fits. It needs no direction.
   double ball_radius(const Point& centre) const;
+  /// From a few points along a path.
+  double mean_ball_radius(const Points& path) const;
+  /// Whether a straight line stays in the lumen.
+  bool sees(const Point& from, const Point& to) const;
   /// The volume's voxels in a box that holds the ball.
   std::vector<Voxel> voxels_around(const Point& centre, double radius_mm) const;
 

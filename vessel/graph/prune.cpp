@@ -1,22 +1,20 @@
 #include "vessel/graph/prune.hpp"
 
 #include <algorithm>
-#include <map>
-#include <numbers>
-#include <utility>
 
 #include "vessel/graph/edit.hpp"
 #include "vessel/graph/paths.hpp"
+#include "vessel/graph/pinholes.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {
 
-constexpr int kRounds = 3;  // each may lay bare more spurs; more would eat into a short tree
+constexpr int kRounds = 8;  // each may lay bare more spurs
 constexpr double kTouchingVoxels = 2;
-constexpr double kLeastHoleVoxels = 1;  // as a radius
-// How far a twig must stand out of its junction's ball: in voxels, and in its own radii.
+// How far a twig must stand out of its junction's ball, besides that ball's radius.
 constexpr double kLeastTwigVoxels = 2;
-constexpr double kLeastTwigRadii = 1.5;
+constexpr double kLeastTwigWidths = 0.7;
+constexpr double kLongestBlobRadii = 2.5;
 
 void give_radii(Graph& graph, const Probe& probe) {
 #pragma omp parallel for schedule(dynamic, 64)
@@ -25,61 +23,37 @@ void give_radii(Graph& graph, const Probe& probe) {
   }
 }
 
-std::vector<double> lengths_of(const Graph& graph) {
-  std::vector<double> lengths;
-  lengths.reserve(graph.branches.size());
-  for (const Branch& branch : graph.branches) lengths.push_back(length_of(branch.path.points));
-  return lengths;
-}
-
-double mean_ball_radius(const Branch& branch, const Probe& probe) {
-  constexpr int kSamples = 4;
-  const double length = length_of(branch.path.points);
-  double sum = 0;
-  for (int i = 0; i < kSamples; ++i)
-    sum += probe.ball_radius(point_at(branch.path.points, length * (i + 0.5) / kSamples));
-  return sum / kSamples;
-}
-
-/// A loop that runs round a pinhole is about as long as the vessel's own girth.
-bool is_pinhole(double loop_mm, double radius_mm, const Probe& probe) {
-  return loop_mm < 2 * std::numbers::pi * (radius_mm + kLeastHoleVoxels * probe.voxel_mm());
-}
-
-/// Such a loop is one branch from a node to itself, or two between the same nodes.
-void open_tiny_loops(Graph& graph, const Probe& probe) {
-  const std::vector<double> lengths = lengths_of(graph);
-  std::vector<char> removed(lengths.size());
-  std::map<std::pair<size_t, size_t>, size_t> between;
-  for (size_t index = 0; index < lengths.size(); ++index) {
-    const Branch& branch = graph.branches[index];
-    if (branch.from.node == branch.to.node) {
-      removed[index] = is_pinhole(lengths[index], mean_ball_radius(branch, probe), probe);
-      continue;
-    }
-    if (graph.nodes[branch.from.node].degree == 1 || graph.nodes[branch.to.node].degree == 1)
-      continue;
-    size_t& twin =
-        between.try_emplace(std::minmax(branch.from.node, branch.to.node), index).first->second;
-    if (twin == index) continue;
-    const double own = mean_ball_radius(branch, probe);
-    const double other = mean_ball_radius(graph.branches[twin], probe);
-    if (!is_pinhole(lengths[index] + lengths[twin], (own + other) / 2, probe)) continue;
-    removed[own > other ? std::exchange(twin, index) : index] = true;
-  }
-  Groups heirs(graph.nodes.size());
-  rebuild(graph, removed, heirs);
-}
-
-/// A ridge in a flat vessel, or a prong towards the rim of a cut, can be long. But it is no tube:
-/// across it, the lumen is as wide as it is long.
-bool is_spur(const Points& outwards, double junction_mm, const Probe& probe) {
+/// Whether a path from the axis of a vessel fails to stand out of it as a tube. A ridge in a flat
+/// vessel, or a prong towards the rim of a cut, can be long, but the lumen is as wide across it.
+bool is_stub(const Points& outwards, double vessel_radius, const Probe& probe) {
   const double length = length_of(outwards);
-  const double free_mm = length - junction_mm;
-  if (free_mm < kLeastTwigVoxels * probe.voxel_mm()) return true;
-  const Section across = probe.section(point_at(outwards, junction_mm + free_mm / 2),
-                                       direction_between(outwards, junction_mm / 2, length));
-  return free_mm < kLeastTwigRadii * across.radius_mm;
+  const double free_mm = length - vessel_radius;
+  if (free_mm < std::max(vessel_radius, kLeastTwigVoxels * probe.voxel_mm())) return true;
+  const Section across = probe.section(point_at(outwards, vessel_radius + 0.6 * free_mm),
+                                       direction_between(outwards, vessel_radius / 2, length));
+  return free_mm < kLeastTwigWidths * across.widest_mm;
+}
+
+/// A line to a bump on the wall may run far along the vessel first, so the straight way to its tip
+/// from the nearest of the junction's other branches is judged as well.
+bool is_spur(const Graph& graph, size_t junction, const std::vector<Arm>& arms, Arm arm,
+             const Probe& probe) {
+  const Points outwards = arm.outwards(graph).points;
+  if (is_stub(outwards, graph.nodes[junction].radius_mm, probe)) return true;
+  const Point& tip = outwards.back();
+  Point foot = outwards.front();
+  for (const Arm other : arms) {
+    if (other.branch == arm.branch) continue;
+    for (const Point& point : graph.branches[other.branch].path.points) {
+      if (norm(point - tip) < norm(foot - tip)) foot = point;
+    }
+  }
+  const Point under_tip = point_at(outwards, length_of(outwards) - 3 * probe.voxel_mm());
+  const double own_radius = probe.ball_radius(tip);
+  const double foot_radius = probe.ball_radius(foot);
+  // Of two lines that end side by side, only the thinner may go.
+  return own_radius < foot_radius && probe.sees(foot, under_tip) &&
+         is_stub({foot, tip}, foot_radius, probe);
 }
 
 void cut_spurs(Graph& graph, const Probe& probe) {
@@ -92,7 +66,7 @@ void cut_spurs(Graph& graph, const Probe& probe) {
     std::vector<size_t> spurs;
     for (const Arm arm : arms[node]) {
       if (graph.nodes[arm.far_node(graph)].degree == 1 &&
-          is_spur(arm.outwards(graph).points, graph.nodes[node].radius_mm, probe)) {
+          is_spur(graph, node, arms[node], arm, probe)) {
         spurs.push_back(arm.branch);
       }
     }
@@ -127,6 +101,10 @@ void shrink_blobs(Graph& graph, const Probe& probe) {
     const Point middle = point_at(branch.path.points, length / 2);
     const double radius = probe.ball_radius(middle);
     if (length >= radius) continue;
+    const Point axis = unit(to.position - from.position);
+    if (probe.reach(middle, axis).mm + probe.reach(middle, -1.0 * axis).mm >
+        kLongestBlobRadii * radius)
+      continue;
     from = to = {middle, radius};
     removed[index] = heirs.join(branch.from.node, branch.to.node);
   }
@@ -173,9 +151,9 @@ void prune(Graph& graph, const Probe& probe) {
   give_radii(graph, probe);
   for (int round = 0; round < kRounds; ++round) {
     const size_t before = graph.branches.size();
+    open_pinhole_loops(graph, probe);
     cut_spurs(graph, probe);
     merge_junctions(graph, probe.voxel_mm());
-    open_tiny_loops(graph, probe);
     if (graph.branches.size() == before) break;
   }
   shrink_blobs(graph, probe);
