@@ -12,8 +12,9 @@ namespace {
 
 constexpr size_t kNeighbours = 48;  // path points that an end looks at
 constexpr double kLongestGapVoxels = 6;
-constexpr double kLeastCosine = 0.7;
-constexpr double kLeastProbability = 0.1;
+constexpr double kLongestSupportedGapVoxels = 10;
+constexpr double kLeastCosine = 0.85;
+constexpr double kLeastProbability = 0.2;
 
 /// A point of a branch's path.
 using Site = std::pair<size_t, size_t>;
@@ -48,14 +49,15 @@ std::optional<size_t> node_at(const Graph& graph, const Site& site) {
   return {};
 }
 
-std::vector<Bridge> candidates(const Graph& graph, const Probe& probe, Groups& components) {
+std::vector<Bridge> candidates(const Graph& graph, const Probe& probe, Groups& components,
+                               double gap_mm) {
   const std::vector<End> ends = free_ends(graph, probe);
   if (ends.empty()) return {};
   std::map<size_t, Point> headings;
   Points ahead;
   for (const auto& [node, heading] : ends) {
     headings[node] = heading;
-    const double mm = graph.nodes[node].radius_mm + kLongestGapVoxels / 2 * probe.voxel_mm();
+    const double mm = graph.nodes[node].radius_mm + gap_mm / 2;
     ahead.push_back(graph.nodes[node].position + mm * heading);
   }
   std::vector<Site> sites;
@@ -85,7 +87,7 @@ std::vector<Bridge> candidates(const Graph& graph, const Probe& probe, Groups& c
 
       const double length = norm(places[index] - from);
       Bridge bridge{node, site, {}, length / cosine * (faces_an_end ? 0.5 : 1)};
-      const size_t most = std::lround(kLongestGapVoxels * probe.voxel_mm() / step);
+      const size_t most = std::lround(gap_mm / step);
       for (int i = 1; i * step < length && bridge.gap.size() <= most; ++i) {
         const Point sample = from + i * step * direction;
         if (!probe.contains(sample)) bridge.gap.push_back(sample);
@@ -134,7 +136,8 @@ size_t split_at(Graph& graph, const Site& site) {
 void bridge_gaps(Graph& graph, const Probe& probe, const Tensor& probability,
                  const io::Grid& grid) {
   Groups components = components_of(graph);
-  std::vector<Bridge> bridges = candidates(graph, probe, components);
+  const double gap_voxels = probability.defined() ? kLongestSupportedGapVoxels : kLongestGapVoxels;
+  std::vector<Bridge> bridges = candidates(graph, probe, components, gap_voxels * probe.voxel_mm());
   if (probability.defined()) drop_unsupported(bridges, probability, grid);
   std::ranges::stable_sort(bridges, {}, &Bridge::cost);
 

@@ -25,13 +25,17 @@ struct Cap {
   double support = 0;
 };
 
-Cap best_cap(std::vector<Vote> votes) {
+Cap best_cap(std::vector<Vote> votes, double voxel_mm) {
+  // A layer of voxels across the axis votes as one.
+  const double grain = voxel_mm / 20;
+  for (Vote& vote : votes) vote.mm = grain * std::round(vote.mm / grain);
   std::ranges::sort(votes, {}, &Vote::mm);
   Cap best;
   double support = 0;
   for (size_t i = 0; i + 1 < votes.size(); ++i) {
     support += votes[i].weight;
-    if (support > best.support) best = {(votes[i].mm + votes[i + 1].mm) / 2, support};
+    if (support > best.support && votes[i].mm < votes[i + 1].mm)
+      best = {(votes[i].mm + votes[i + 1].mm) / 2, support};
   }
   return best;
 }
@@ -75,8 +79,8 @@ Reach reach_of_axis(const Probe& probe, const Point& from, const Point& directio
     flat.push_back({along, weight});
     round.push_back({along - std::sqrt(std::max(0.0, depth * (2 * radius_mm - depth))), weight});
   }
-  const Cap as_flat = best_cap(flat);
-  const Cap as_round = best_cap(round);
+  const Cap as_flat = best_cap(flat, probe.voxel_mm());
+  const Cap as_round = best_cap(round, probe.voxel_mm());
   // On a thin vessel both may fit, and then the end lies between them.
   const double flatness = std::clamp(0.5 + (as_flat.support - as_round.support) / 2, 0.0, 1.0);
   return {std::max(0.0, tip.mm + std::lerp(as_round.mm, as_flat.mm, flatness))};

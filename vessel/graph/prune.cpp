@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kRounds = 8;  // each may lay bare more spurs
 constexpr double kTouchingVoxels = 2;
+constexpr double kOverlap = 0.75;  // junctions merge within this share of their two radii
 // How far a twig must stand out of its junction's ball, besides that ball's radius.
 constexpr double kLeastTwigVoxels = 2;
 constexpr double kLeastTwigWidths = 0.7;
@@ -65,7 +66,7 @@ void cut_spurs(Graph& graph, const Probe& probe) {
     if (arms[node].size() < 3) continue;
     std::vector<size_t> spurs;
     for (const Arm arm : arms[node]) {
-      if (graph.nodes[arm.far_node(graph)].degree == 1 &&
+      if (graph.nodes[arm.far_node(graph)].degree == 1 && !graph.branches[arm.branch].bridged &&
           is_spur(graph, node, arms[node], arm, probe)) {
         spurs.push_back(arm.branch);
       }
@@ -116,7 +117,8 @@ void shrink_blobs(Graph& graph, const Probe& probe) {
 void merge_junctions(Graph& graph, double voxel_mm) {
   const std::vector<double> lengths = lengths_of(graph);
   const auto within = [&](const Node& a, const Node& b) {
-    return std::max({a.radius_mm, b.radius_mm, kTouchingVoxels * voxel_mm});
+    return std::max({a.radius_mm, b.radius_mm, kOverlap * (a.radius_mm + b.radius_mm),
+                     kTouchingVoxels * voxel_mm});
   };
   std::vector<size_t> links;
   for (size_t index = 0; index < lengths.size(); ++index) {

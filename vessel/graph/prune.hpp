@@ -5,7 +5,7 @@
 
 namespace dtunet::vessel::tracing {
 
-/// Makes one junction of those that touch or lie within each other's radius.
+/// Makes one junction of those that touch or whose balls overlap deeply.
 void merge_junctions(Graph& graph, double voxel_mm);
 
 /// Gives each node its radius, merges junctions, and removes tiny loops and spurs. No component
