@@ -29,7 +29,8 @@ class Rays {
  public:
   Rays(const io::Grid& grid, View view) : view_(view), to_voxels_(grid.to_world.inverse()) {
     const auto step = [&](int axis) { return to_voxels_.rows[axis][3 - view.across - view.down]; };
-    along_ = std::ranges::max({0, 1, 2}, {}, [&](int axis) { return std::abs(step(axis)); });
+    along_ =
+        std::ranges::max(std::array{0, 1, 2}, {}, [&](int axis) { return std::abs(step(axis)); });
     for (int axis = 0; axis < 3; ++axis) cell_of_[axis].resize(grid.size[axis]);
 
     int64_t stride = 1;

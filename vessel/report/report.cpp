@@ -59,7 +59,13 @@ Frame frame_around(const io::Grid& grid, const Tensor& mask, const Graph& graph)
   }
   for (const Branch& branch : graph.branches)
     subject.insert(subject.end(), branch.path.points.begin(), branch.path.points.end());
-  return {subject, std::ranges::max(grid.spacing()), kLongestSide};
+  Frame frame(subject, std::ranges::max(grid.spacing()), kLongestSide);
+  for (int axis = 0; axis < 3; ++axis) {  // a slab's views need room for their labels
+    const int added = std::max(0, kLongestSide / 3 - frame.pixels[axis]);
+    frame.pixels[axis] += added;
+    frame.high[axis] += added / frame.pixels_per_mm / 2;
+  }
+  return frame;
 }
 
 Json projections_json(const ReportInput& input, const Frame& frame) {
