@@ -56,13 +56,15 @@ void add_evaluate(CLI::App& app, Session& session) {
       add_command(app, session, "evaluate", "Score predicted vessels against the true ones",
                   "dtunet evaluate results my_data/labelsTr --csv scores.csv");
   const auto request = std::make_shared<evaluation::StudyRequest>();
-  add_path_option(command, "PREDICTED", request->predicted, "A mask, or a folder of them")
+  add_path_option(command, "PREDICTED", request->predicted,
+                  "A mask or a centerline file, or a folder of them")
       ->required();
   add_path_option(command, "TRUTH", request->truth, "Likewise")->required();
   add_kind_option(command, "--predicted-is", request->predicted_kind,
-                  "By default a lumen, unless its name ends in _centerline");
+                  "By default a mask is a lumen, unless its name ends in _centerline");
   add_kind_option(command, "--truth-is", request->truth_kind,
                   "Likewise, and a centerline if it is one voxel thin");
+  add_coordinates_option(command, request->coordinates);
   command
       .add_option("--thresholds", request->thresholds_mm,
                   "Millimetres for OV and recall (1.0,1.5); pictures take the first")

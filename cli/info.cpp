@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "io/centerlines/facts.hpp"
 #include "io/volume.hpp"
 #include "io/volume_names.hpp"
 #include "kernels/precision.hpp"
@@ -37,6 +38,21 @@ Json volume_facts(const std::string& path, Console& console) {
           {"because", guess.reason}};
 }
 
+Json centerline_facts(const std::string& path, std::optional<io::Coordinates> coordinates,
+                      Console& console) {
+  const io::Centerlines read = io::read_centerlines(path, {coordinates});
+  console.warn(read.warnings);
+  const io::LineFacts facts(read.lines);
+  Json json{{"lines", read.lines.size()},
+            {"points", facts.points},
+            {"length_mm", facts.length_mm},
+            {"components", facts.components},
+            {"loops", facts.loops}};
+  if (facts.box) json["box_ras_mm"] = *facts.box;
+  if (facts.radius_range_mm) json["radius_range_mm"] = *facts.radius_range_mm;
+  return json;
+}
+
 Json model_facts(const std::string& name) {
   const models::Model model = models::load_model(name);
   int64_t values = 0;
@@ -47,11 +63,18 @@ Json model_facts(const std::string& name) {
   return facts;
 }
 
-void run_info(const std::optional<std::string>& file, Console& console) {
+struct InfoOptions {
+  std::optional<std::string> file;
+  std::optional<io::Coordinates> coordinates;
+};
+
+void run_info(const InfoOptions& options, Console& console) {
+  const auto& [file, coordinates] = options;
   if (file) io::refuse_dicom(*file);
-  const Json facts = !file                       ? machine_facts()
-                     : io::is_volume_name(*file) ? volume_facts(*file, console)
-                                                 : model_facts(*file);
+  const Json facts = !file                           ? machine_facts()
+                     : io::is_volume_name(*file)     ? volume_facts(*file, console)
+                     : io::is_centerline_name(*file) ? centerline_facts(*file, coordinates, console)
+                                                     : model_facts(*file);
   console.result(facts);
   if (console.json) return;
   for (const auto& fact : facts.items()) {
@@ -63,11 +86,14 @@ void run_info(const std::optional<std::string>& file, Console& console) {
 }  // namespace
 
 void add_info(CLI::App& app, Session& session) {
-  CLI::App& command = add_command(
-      app, session, "info", "Show the facts of a scan, a model or this machine", "dtunet info ct");
-  const auto file = std::make_shared<std::optional<std::string>>();
-  command.add_option("FILE", *file, "A volume, a model file, ct or mr; nothing for this machine");
-  command.callback([file, &session] { run_info(*file, session.console); });
+  CLI::App& command = add_command(app, session, "info",
+                                  "Show the facts of a scan, centerlines, a model or this machine",
+                                  "dtunet info ct");
+  const auto options = std::make_shared<InfoOptions>();
+  command.add_option("FILE", options->file,
+                     "A volume, centerlines, a model file, ct or mr; nothing for this machine");
+  add_coordinates_option(command, options->coordinates);
+  command.callback([options, &session] { run_info(*options, session.console); });
 }
 
 }  // namespace dtunet::cli

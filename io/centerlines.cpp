@@ -59,6 +59,11 @@ Polyline tidied(const Polyline& line) {
 
 bool is_centerline_name(const fs::path& path) { return format_of(path) != nullptr; }
 
+bool is_point_table_name(const fs::path& path) {
+  const Format* format = format_of(path);
+  return format != nullptr && format->parse == parse_point_table;
+}
+
 std::string centerline_stem(const fs::path& path) {
   const Format* format = format_of(path);
   if (format == nullptr) return path.stem();

@@ -29,6 +29,9 @@ struct Centerlines {
 /// Whether the name ends in .swc, .vtp, .tre, .mrk.json, .fcsv, .csv, .tsv or .txt, in any case.
 bool is_centerline_name(const std::filesystem::path& path);
 
+/// Whether it is one of the last three, which files of other kinds have too.
+bool is_point_table_name(const std::filesystem::path& path);
+
 /// "Head" for "lines/Head.mrk.json".
 std::string centerline_stem(const std::filesystem::path& path);
 

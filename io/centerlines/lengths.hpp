@@ -23,4 +23,10 @@ inline double length_along(const Polyline& line) {
   return mm;
 }
 
+inline double length_along(const std::vector<Polyline>& lines) {
+  double mm = 0;
+  for (const Polyline& line : lines) mm += length_along(line);
+  return mm;
+}
+
 }  // namespace dtunet::io

@@ -49,6 +49,14 @@ double usual_distance(const std::vector<Pair>& pairs, size_t points) {
   return nearest[points / 2];
 }
 
+/// Removes the links that are jumps, and counts them.
+size_t cut_jumps(Network& network, double usual) {
+  return std::erase_if(network.links, [&](const Network::Link& link) {
+    return distance_between(network.points[link[0]], network.points[link[1]]) >
+           kLongestStep * usual;
+  });
+}
+
 /// Kruskal's shortest spanning forest.
 std::vector<Network::Link> shortest_links(std::vector<Pair> pairs, size_t points, double longest) {
   std::ranges::sort(pairs);
@@ -71,10 +79,7 @@ void add_loose_points(const Polyline& points, StoredLines& stored) {
 
   const std::vector<Pair> pairs = near_pairs(network.points);
   const double usual = usual_distance(pairs, count);
-  const size_t jumps = std::erase_if(network.links, [&](const Network::Link& link) {
-    return distance_between(network.points[link[0]], network.points[link[1]]) >
-           kLongestStep * usual;
-  });
+  const size_t jumps = cut_jumps(network, usual);
   if (jumps == 0) return stored.lines.push_back(points);
 
   const bool in_order = jumps <= std::max(1.0, kMostJumpsInOrder * count);
@@ -86,6 +91,14 @@ void add_loose_points(const Polyline& points, StoredLines& stored) {
       jumps, kLongestStep,
       in_order ? "the line is cut there"
                : "their order is ignored and each is linked to its neighbours"));
+}
+
+bool seems_unordered(const Polyline& line) {
+  constexpr size_t kFewestToTell = 10;
+  Network network = Welded({line}).network;
+  const size_t count = network.points.size();
+  return count >= kFewestToTell &&
+         2 * cut_jumps(network, usual_distance(near_pairs(network.points), count)) > count;
 }
 
 }  // namespace dtunet::io

@@ -9,4 +9,7 @@ namespace dtunet::io {
 /// gets a warning. `points` has a radius for each.
 void add_loose_points(const Polyline& points, StoredLines& stored);
 
+/// Whether a line has so many jumps that its points are hardly in their order.
+bool seems_unordered(const Polyline& line);
+
 }  // namespace dtunet::io

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include <boost/container_hash/hash.hpp>
+#include <boost/pending/disjoint_sets.hpp>
 
 #include "tensor/error.hpp"
 
@@ -16,6 +17,15 @@ std::vector<std::vector<size_t>> Network::links_at() const {
     for (const size_t point : links[link]) at[point].push_back(link);
   }
   return at;
+}
+
+int64_t Network::components() const {
+  boost::disjoint_sets_with_storage<> sets(points.size());
+  for (const auto [from, to] : links) sets.union_set(from, to);
+  int64_t roots = 0;
+  for (size_t point = 0; point < points.size(); ++point)
+    roots += sets.find_set(point) == point ? 1 : 0;
+  return roots;
 }
 
 std::vector<Polyline> Network::lines() const {

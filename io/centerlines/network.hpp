@@ -18,6 +18,9 @@ struct Network {
     return links[link][links[link][0] == from ? 1 : 0];
   }
 
+  int64_t components() const;
+  int64_t loops() const { return std::ssize(links) - std::ssize(points) + components(); }
+
   /// The runs from one end or junction to the next, the rings, and the points without a link.
   std::vector<Polyline> lines() const;
 };

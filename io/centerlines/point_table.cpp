@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
 #include "io/centerlines/loose_points.hpp"
@@ -9,29 +11,40 @@
 namespace dtunet::io {
 namespace {
 
+/// Decimal commas between commas would shift the columns, and so would R's names of rows.
+void refuse_wider(std::span<const Row> rows, const Row& header) {
+  for (const Row& row : rows) {
+    if (row.fields.size() > header.fields.size()) {
+      fail("line {}: has {} fields, and the header {}; name every column, and quote decimal commas",
+           row.line, row.fields.size(), header.fields.size());
+    }
+  }
+}
+
 /// Finds the header among the titles above the points, or else in a comment, where NumPy puts it.
-PointColumns columns_of(const Table& table, std::span<const Row> rows,
+/// `rows` starts at the first sound point, and grows by any damaged ones below the header.
+PointColumns columns_of(const Table& table, std::span<const Row>& rows,
                         std::vector<std::string>& warnings) {
-  const std::span above(table.rows.data(), table.rows.size() - rows.size());
-  for (const Row& row : above) {
-    if (const auto columns = on_line(row.line, [&] { return PointColumns::named_by(row, rows); })) {
-      // Only a row of units or a rule may stand between, or a damaged first point would be lost.
-      for (const Row& below : above) {
-        if (below.line > row.line) {
-          warnings.push_back(fmt::format("line {} holds no point, and is left out", below.line));
-        }
-      }
+  const std::span all(table.rows);
+  const std::span above = all.first(all.size() - rows.size());
+  for (auto row = all.begin(); row != rows.begin(); ++row) {
+    if (const auto columns =
+            on_line(row->line, [&] { return PointColumns::named_by(*row, rows); })) {
+      rows = {std::ranges::find_if(row + 1, all.end(), &Row::numbers), all.end()};
+      refuse_wider(rows, *row);
+      for (++row; row != rows.begin(); ++row)
+        warnings.push_back(fmt::format("line {} holds no number, and is left out", row->line));
       return *columns;
     }
   }
   if (rows.empty()) fail("no line has three numbers; give a table with the columns x, y and z");
-  for (std::string comment : table.comments) {
-    std::ranges::replace_if(
-        comment, [](char c) { return c == ',' || c == ';' || c == '\t'; }, ' ');
-    for (const Row& row : Table(comment).rows) {
-      if (row.fields.size() != rows.front().fields.size()) continue;
-      if (const auto columns = PointColumns::named_by(row, rows)) return *columns;
-    }
+  for (const std::string& comment : table.comments) {
+    Row header;
+    const bool spaced = comment.find_first_of(",;\t") == std::string::npos;
+    boost::split(header.fields, comment, boost::is_any_of(spaced ? " " : ",;\t"),
+                 spaced ? boost::token_compress_on : boost::token_compress_off);
+    if (header.fields.size() != rows.front().fields.size()) continue;
+    if (const auto columns = PointColumns::named_by(header, rows)) return *columns;
   }
   if (!above.empty() && above.back().fields.size() >= 3) {
     fail("line {}: {} does not name the columns x, y and z; rename them, or put a # before a title",
@@ -65,7 +78,7 @@ void add_point(const Row& row, const PointColumns& columns, Polyline& line) {
 StoredLines parse_point_table(std::string_view text) {
   const Table table(text);
   const auto is_point = [](const Row& row) { return row.numbers() >= 3; };
-  const std::span rows(std::ranges::find_if(table.rows, is_point), table.rows.end());
+  std::span<const Row> rows(std::ranges::find_if(table.rows, is_point), table.rows.end());
   StoredLines stored;
   const PointColumns columns = columns_of(table, rows, stored.warnings);
   stored.stated = columns.stated;
@@ -83,6 +96,10 @@ StoredLines parse_point_table(std::string_view text) {
     });
   }
   if (columns.segment) {
+    if (std::ranges::any_of(segments, seems_unordered))
+      stored.warnings.emplace_back(
+          "a segment's points jump about, and are linked as listed; sort them along the vessel, or "
+          "remove the segment column");
     stored.lines = std::move(segments);
   } else if (!segments.empty()) {
     add_loose_points(segments.front(), stored);

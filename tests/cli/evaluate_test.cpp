@@ -179,5 +179,68 @@ TEST_F(Evaluate, RefusesWhatItCannotScore) {
   expect_error(dtunet("evaluate truth truth"), 1, "the same case");
 }
 
+/// A line along x from 2 to 12 mm as SWC, whose radius grows from 0.2 to 1.2 mm.
+std::string swc_line(int points, double y) {
+  std::string text;
+  for (int i = 0; i < points; ++i) {
+    const double share = std::pow(i / (points - 1.0), 2);
+    text += fmt::format("{} 0 {} {} 4.5 {} {}\n", i + 1, 2 + 10 * share, y, 0.2 + share, i);
+  }
+  return text;
+}
+
+TEST_F(Evaluate, ScoresTwoCenterlineFilesHoweverTheyAreSampled) {
+  write("half.csv",
+        "segment,l,p,s\n1,-2,-5.25,4.5\n1,-7,-5.25,4.5\n2,-2,-5.25,4.5\n2,-7,-5.25,4.5\n");
+  for (const int points : {2, 300}) {
+    write("truth.swc", swc_line(points, 5));
+    const json scores = result("half.csv truth.swc --by-radius --pictures seen");
+    EXPECT_NEAR(scores["acd_predicted_mm"], 0.25, 1e-9);
+    EXPECT_DOUBLE_EQ(scores["recall_1.0"], 0.59);
+    EXPECT_EQ(scores["betti0_error"], 0);
+    EXPECT_TRUE(scores["dice"].is_null());
+    EXPECT_EQ(scores["groups"]["radius up to 0.6 mm"]["true_points"], 40);
+    EXPECT_EQ(scores["groups"]["radius above 1.0 mm"]["recall_1.0"], 0);
+  }
+  EXPECT_THAT(files_in("seen"), ElementsAre("truth_evaluation.png"));
+  expect_error(dtunet("evaluate half.csv half.csv --by-radius"), 1, "no radius");
+  write("none.csv", "x,y,z\n");
+  EXPECT_NEAR(result("none.csv truth.swc")["ascd_mm"], 10, 0.01);
+
+  const json facts = dtunet("info truth.swc --coordinates LPS --json").json();
+  EXPECT_NEAR(facts["length_mm"], 10, 1e-9);
+  EXPECT_EQ(facts["box_ras_mm"], json::parse("[[-12, -5, 4.5], [-2, -5, 4.5]]"));
+}
+
+TEST_F(Evaluate, LinesUpCenterlineFilesWithMasks) {
+  const io::Grid grid{{40, 36, 32}, io::Affine::scaling({-0.5, -0.5, 0.5})};
+  const Tensor line = Tensor::zeros(grid.shape(), DType::u8);
+  const Tensor region = line.clone();
+  std::fill_n(line.data<uint8_t>() + (9 * 36 + 10) * 40 + 4, 21, 1);
+  std::fill_n(region.data<uint8_t>() + (9 * 36 + 10) * 40, 15, 1);
+  save("region.nii", region, grid);
+  save("masks/a_centerline.nii", line, grid);
+  save("masks/b_centerline.nii", line, grid);
+  std::filesystem::create_directory(folder / "lines");
+  write("lines/a.swc", swc_line(2, 5));
+  write("lines/b_graph.swc", swc_line(9, 5));
+  write("lines/notes.txt", "traced twice");
+
+  expect_error(dtunet("evaluate masks/a_centerline.nii lines/a.swc"), 1, "--coordinates lps");
+  for (const std::string sides : {"masks lines", "lines masks"}) {
+    const json scores = result(sides + " --coordinates lps");
+    EXPECT_EQ(scores["n"]["ascd_mm"], 2);
+    EXPECT_NEAR(scores["ascd_mm"], 0.25, 1e-6);
+    EXPECT_EQ(scores["euler_error"], 0);
+  }
+  EXPECT_NEAR(result("lines lines --coordinates lps --region region.nii")["true_points"], 52.5,
+              0.5);
+  const json tubes =
+      result("masks lines --coordinates lps --truth-is lumen --predicted-is centerline");
+  EXPECT_EQ(tubes["recall_1.5"], 1);
+  expect_error(dtunet("evaluate lines/a.swc lines/a.swc --truth-is lumen --coordinates ras"), 1,
+               "voxels of a mask");
+}
+
 }  // namespace
 }  // namespace dtunet::test

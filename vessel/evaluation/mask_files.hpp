@@ -9,12 +9,14 @@
 
 namespace dtunet::vessel::evaluation {
 
-/// The masks of a folder by the names of their cases, or one file that serves every case.
+/// The masks or centerline files of a folder by the names of their cases, or one file that serves
+/// every case.
 class MaskFiles {
  public:
   /// A folder that holds files NAME_lumen, as `extract` writes them, consists of those alone. So
   /// does one of NAME_centerline files, where they are asked for or there is no lumen.
-  explicit MaskFiles(const std::filesystem::path& path, Kind kind = Kind::untold);
+  /// Without a `kind`, only volumes are looked for.
+  explicit MaskFiles(const std::filesystem::path& path, std::optional<Kind> kind = {});
 
   /// A name may have gained or lost the _0000 of nnU-Net's images.
   std::optional<std::filesystem::path> find(const std::string& name) const;

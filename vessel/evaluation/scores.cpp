@@ -59,10 +59,16 @@ void add_lumen_scores(const Comparison& comparison, Scores& scores) {
   scores.push_back({{"", "cldice"}, cldice});
 }
 
-void add_topology_errors(const Tensor& predicted, const Tensor& truth, Scores& scores) {
-  const bool known = predicted.defined() && truth.defined();
-  const auto a = known ? kernels::betti_numbers(predicted) : kernels::BettiNumbers();
-  const auto b = known ? kernels::betti_numbers(truth) : kernels::BettiNumbers();
+std::optional<kernels::BettiNumbers> topology_of(const Vessels& vessels) {
+  return vessels.mask.defined() ? kernels::betti_numbers(vessels.mask) : vessels.topology;
+}
+
+void add_topology_errors(const Comparison& comparison, Scores& scores) {
+  const auto predicted = topology_of(comparison.predicted);
+  const auto truth = topology_of(comparison.truth);
+  const bool known = predicted && truth;
+  const auto a = predicted.value_or(kernels::BettiNumbers());
+  const auto b = truth.value_or(kernels::BettiNumbers());
   const auto add = [&](const char* name, double difference) {
     scores.push_back({{"", name, Better::lower}, known ? std::abs(difference) : NAN});
   };
@@ -87,9 +93,13 @@ class LineScorer {
 
   void add_by_radius() {
     const Vessels& truth = comparison_.truth;
-    if (!truth.is_lumen)
-      fail("the truth is a centerline, which has no radius; give its lumen, or drop --by-radius");
-    const std::vector<double> radii = radii_along(truth.centerline, truth.mask, comparison_.grid);
+    if (!truth.is_lumen && truth.radii_mm.empty())
+      fail(
+          "the truth is a centerline with no radius; give its lumen or a file with radii, or drop "
+          "--by-radius");
+    const std::vector<double> radii =
+        truth.is_lumen ? radii_along(truth.centerline, truth.mask, comparison_.grid)
+                       : truth.radii_mm;
     for (const RadiusGroup& group : kRadiusGroups) {
       const auto fits = [&](size_t point) {
         const double mm = radii[point] - kRoundingMm;
@@ -173,7 +183,7 @@ Scores score(const Comparison& comparison, const ScoreOptions& options, const Te
   Scores scores;
   LineScorer lines(comparison, options, scores);
   add_lumen_scores(comparison, scores);
-  add_topology_errors(comparison.predicted.mask, comparison.truth.mask, scores);
+  add_topology_errors(comparison, scores);
   lines.add_whole();
   if (options.by_radius) lines.add_by_radius();
   if (labels.defined()) lines.add_by_territory(labels);

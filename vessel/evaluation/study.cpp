@@ -5,25 +5,20 @@
 #include <fmt/format.h>
 
 #include "io/output_files.hpp"
-#include "io/volume.hpp"
 #include "tensor/error.hpp"
+#include "vessel/evaluation/case_files.hpp"
 #include "vessel/evaluation/mask_files.hpp"
 #include "vessel/evaluation/picture.hpp"
 #include "vessel/evaluation/tables.hpp"
-#include "vessel/orientation.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<MaskFiles> files_at(const std::optional<fs::path>& path, Kind kind = Kind::untold) {
+std::optional<MaskFiles> files_at(const std::optional<fs::path>& path,
+                                  std::optional<Kind> kind = {}) {
   return path ? std::optional(MaskFiles(*path, kind)) : std::nullopt;
-}
-
-std::string described(const io::Grid& grid) {
-  return fmt::format("{} voxels of {:.4g} mm from ({:.5g})", fmt::join(grid.size, " x "),
-                     fmt::join(grid.spacing(), " x "), fmt::join(grid.to_world({}), ", "));
 }
 
 class StudyJob {
@@ -130,46 +125,29 @@ class StudyJob {
     return method;
   }
 
-  using Reader = io::Volume (*)(const fs::path&);
-
-  Tensor read_onto(const io::Grid& grid, const fs::path& path, Reader read) {
-    const io::Volume volume = read(path);
-    listener_.warn(volume.warnings);
-    Tensor voxels = in_order_of(grid, volume.grid, volume.voxels);
-    if (!voxels.defined()) {
-      fail(
-          "{}: its grid, {}, differs in size, place or direction from the truth's, {}; resample "
-          "it to the truth",
-          path.native(), described(volume.grid), described(grid));
-    }
-    return voxels;
-  }
-
-  /// No tensor where there is no such file.
-  Tensor read_any(const std::optional<MaskFiles>& files, const char* what, const std::string& name,
-                  const io::Grid& grid, Reader read) {
-    if (!files) return {};
-    if (const auto path = files->find(name)) return read_onto(grid, *path, read);
-    listener_.warn({fmt::format("{}: has no file of its {}, and is scored without", name, what)});
-    return {};
+  std::optional<fs::path> find_any(const std::optional<MaskFiles>& files, const char* what,
+                                   const std::string& name) {
+    std::optional<fs::path> path = files ? files->find(name) : std::nullopt;
+    if (files && !path)
+      listener_.warn({fmt::format("{}: has no file of its {}, and is scored without", name, what)});
+    return path;
   }
 
   CaseScores score_case(const std::string& name, const fs::path& file, Kind kind,
                         bool with_picture) {
     const fs::path& truth_file = truth_.all().at(name);
-    const io::Volume truth = io::read_mask(truth_file);
-    listener_.warn(truth.warnings);
-    const io::Grid& grid = truth.grid;
-    const Tensor predicted = read_onto(grid, file, io::read_mask);
-    const Tensor region = read_any(regions_, "region", name, grid, io::read_mask);
-    const Tensor labels = read_any(labels_, "territories", name, grid, io::read_volume);
+    const CaseFiles files{{file, kind},
+                          {truth_file, truth_.kind()},
+                          find_any(regions_, "region", name),
+                          find_any(labels_, "territories", name),
+                          request_.coordinates};
+    const Case one = read_case(files, [&](const auto& messages) { listener_.warn(messages); });
 
     const std::string subject = fmt::format("{} against {}", file.native(), truth_file.native());
     return about(subject, [&] {
-      const Comparison comparison =
-          compare_masks({predicted, kind}, {truth.voxels, truth_.kind()}, grid, region);
+      const Comparison comparison = compare_masks(one.predicted, one.truth, one.grid, one.region);
       CaseScores scored{name, comparison.predicted.centerline.empty(),
-                        score(comparison, options_, labels)};
+                        score(comparison, options_, one.territories)};
       for (const std::string& warning : comparison.warnings)
         listener_.warn({fmt::format("{}: {}", subject, warning)});
       if (scored.empty)

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "io/centerlines.hpp"
 #include "vessel/evaluation/cohort.hpp"
 
 // From files to scores.
@@ -18,6 +19,7 @@ struct StudyRequest {
 
   Kind predicted_kind = Kind::untold;
   Kind truth_kind = Kind::untold;
+  std::optional<io::Coordinates> coordinates;  ///< of centerline files that state none
   std::vector<double> thresholds_mm = ScoreOptions().thresholds_mm;
   bool by_radius = false;
 

@@ -20,24 +20,20 @@ Vessels as_lumen(const Tensor& mask, const io::Grid& grid) {
   return {std::move(line), mask, true};
 }
 
-Vessels as_told(const Tensor& mask, Kind kind, const io::Grid& grid) {
-  return kind == Kind::centerline ? as_centerline(mask, grid) : as_lumen(mask, grid);
-}
-
 /// Whether a mask that was taken for a lumen has on average under two voxels in a cross-section.
 bool is_only_a_line(const Vessels& vessels, Kind told) {
-  return told == Kind::untold &&
+  return told == Kind::untold && vessels.is_lumen &&
          kernels::count_foreground(vessels.mask) < 2 * std::ssize(vessels.centerline);
 }
 
 void warn_of_scan(const char* side, const Tensor& mask, std::vector<std::string>& warnings) {
-  if (2 * kernels::count_foreground(mask) <= mask.count()) return;
+  if (!mask.defined() || 2 * kernels::count_foreground(mask) <= mask.count()) return;
   warnings.push_back(
       fmt::format("the {} fills most of the volume; check that it is a mask and no scan", side));
 }
 
 Tensor cut(const Tensor& mask, const Tensor& region) {
-  return region.defined() ? kernels::both(mask, region) : mask;
+  return mask.defined() && region.defined() ? kernels::both(mask, region) : mask;
 }
 
 Vessels cut(const Vessels& whole, const Tensor& region, const io::Grid& grid) {
@@ -45,16 +41,25 @@ Vessels cut(const Vessels& whole, const Tensor& region, const io::Grid& grid) {
   Vessels part{{}, cut(whole.mask, region), whole.is_lumen};
   const std::vector<float> inside = values_at(region, grid, whole.centerline);
   for (size_t i = 0; i < inside.size(); ++i) {
-    if (inside[i] != 0) part.centerline.push_back(whole.centerline[i]);
+    if (inside[i] == 0) continue;
+    part.centerline.push_back(whole.centerline[i]);
+    if (!whole.radii_mm.empty()) part.radii_mm.push_back(whole.radii_mm[i]);
   }
   return part;
 }
 
+/// A mask is cut before it is thinned.
+Vessels as_told(const GivenSide& side, const Tensor& region, const io::Grid& grid) {
+  if (!side.voxels.defined()) return cut(side.sampled, region, grid);
+  const Tensor mask = cut(side.voxels, region);
+  return side.kind == Kind::centerline ? as_centerline(mask, grid) : as_lumen(mask, grid);
+}
+
 }  // namespace
 
-Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, const io::Grid& grid,
+Comparison compare_masks(const GivenSide& predicted, const GivenSide& truth, const io::Grid& grid,
                          const Tensor& region) {
-  Comparison both{grid, {}, as_told(cut(truth.voxels, region), truth.kind, grid), {}};
+  Comparison both{grid, {}, as_told(truth, region, grid), {}};
   warn_of_scan("prediction", predicted.voxels, both.warnings);
   warn_of_scan("truth", truth.voxels, both.warnings);
   if (is_only_a_line(both.truth, truth.kind)) {
@@ -65,9 +70,8 @@ Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, con
   }
 
   // Thinning shortens a vessel where the region cuts it. That happens to both sides or to neither.
-  both.predicted = both.truth.is_lumen
-                       ? as_told(cut(predicted.voxels, region), predicted.kind, grid)
-                       : cut(as_told(predicted.voxels, predicted.kind, grid), region, grid);
+  both.predicted = both.truth.is_lumen ? as_told(predicted, region, grid)
+                                       : cut(as_told(predicted, {}, grid), region, grid);
   if (!is_only_a_line(both.predicted, predicted.kind)) return both;
   if (both.truth.is_lumen) {
     // Otherwise a few stray voxels would escape their Dice, and raise the mean.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "kernels/topology/betti.hpp"
 #include "vessel/points.hpp"
 
 namespace dtunet::vessel::evaluation {
@@ -13,6 +15,9 @@ struct Vessels {
   /// A u8 mask of the lumen or of the centerline, if there is one.
   Tensor mask;
   bool is_lumen = false;
+  /// What a centerline file tells in place of a mask. A radius of 0 is unknown.
+  std::vector<double> radii_mm{};
+  std::optional<kernels::BettiNumbers> topology{};
 };
 
 /// A prediction and its truth, with their masks on one grid.
@@ -26,13 +31,15 @@ struct Comparison {
 /// What a mask shows. One that is not told is a lumen, unless the truth is only a line.
 enum class Kind { untold, lumen, centerline };
 
-struct GivenMask {
+/// A mask, or else the points of a centerline file.
+struct GivenSide {
   Tensor voxels;
   Kind kind = Kind::untold;
+  Vessels sampled{};
 };
 
 /// Thins the lumens by Lee's method, and keeps what lies in `region` if there is one.
-Comparison compare_masks(const GivenMask& predicted, const GivenMask& truth, const io::Grid& grid,
+Comparison compare_masks(const GivenSide& predicted, const GivenSide& truth, const io::Grid& grid,
                          const Tensor& region = {});
 
 }  // namespace dtunet::vessel::evaluation

@@ -1,0 +1,95 @@
+#include "vessel/evaluation/case_files.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "io/volume.hpp"
+#include "tensor/error.hpp"
+#include "vessel/evaluation/lines.hpp"
+#include "vessel/orientation.hpp"
+#include "vessel/tubes.hpp"
+
+namespace dtunet::vessel::evaluation {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string described(const io::Grid& grid) {
+  return fmt::format("{} voxels of {:.4g} mm from ({:.5g})", fmt::join(grid.size, " x "),
+                     fmt::join(grid.spacing(), " x "), fmt::join(grid.to_world({}), ", "));
+}
+
+class CaseReader {
+ public:
+  CaseReader(const CaseFiles& files, const Warn& warn) : files_(files), warn_(warn) {}
+
+  Case read_all() {
+    Case one{{}, {{}, files_.predicted.kind}, {{}, files_.truth.kind}, {}, {}};
+    const std::array sides{std::pair(&files_.truth, &one.truth),
+                           std::pair(&files_.predicted, &one.predicted)};
+    for (const auto& [file, side] : sides) {
+      if (!io::is_centerline_name(file->path)) side->voxels = voxels_of(file->path, io::read_mask);
+    }
+    if (files_.region) one.region = voxels_of(*files_.region, io::read_mask);
+    if (files_.territories) one.territories = voxels_of(*files_.territories, io::read_volume);
+
+    // Against a mask, a line gets about as many points as its skeleton, so that both weigh alike.
+    const bool has_mask = std::ranges::any_of(sides, [](const auto& side) {
+      return side.second->voxels.defined() || side.first->kind == Kind::lumen;
+    });
+    const double step_mm = has_mask && grid_ ? std::cbrt(grid_->voxel_mm3()) : kFineStepMm;
+    for (const auto& [file, side] : sides) {
+      if (!side->voxels.defined()) *side = lines_of(*file, step_mm);
+    }
+    one.grid = grid_ ? *grid_ : grid_around(one.truth.sampled.centerline);
+    return one;
+  }
+
+ private:
+  Tensor voxels_of(const fs::path& path, io::Volume (*read)(const fs::path&)) {
+    const io::Volume volume = read(path);
+    warn_(volume.warnings);
+    if (!grid_) {
+      grid_ = volume.grid;
+      grid_file_ = path;
+      return volume.voxels;
+    }
+    Tensor voxels = in_order_of(*grid_, volume.grid, volume.voxels);
+    if (!voxels.defined()) {
+      fail(
+          "{}: its grid, {}, differs in size, place or direction from that of {}, {}; resample it "
+          "to that",
+          path.native(), described(volume.grid), grid_file_.native(), described(*grid_));
+    }
+    return voxels;
+  }
+
+  GivenSide lines_of(const CaseFiles::Side& file, double step_mm) {
+    const io::Centerlines read = io::read_centerlines(file.path, {files_.coordinates, grid_});
+    warn_(read.warnings);
+    return about(file.path.native(), [&]() -> GivenSide {
+      if (file.kind != Kind::lumen)
+        return {{}, Kind::centerline, sampled_evenly(read.lines, step_mm)};
+      if (!grid_)
+        fail("its tubes need the voxels of a mask to become a lumen; score it as a centerline");
+      if (std::ranges::any_of(read.lines, [](const auto& line) { return line.radii_mm.empty(); }))
+        fail("a line without radii makes no lumen; score the file as a centerline");
+      return {draw_tubes(read.lines, *grid_), Kind::lumen};
+    });
+  }
+
+  const CaseFiles& files_;
+  const Warn& warn_;
+  std::optional<io::Grid> grid_;
+  fs::path grid_file_;
+};
+
+}  // namespace
+
+Case read_case(const CaseFiles& files, const Warn& warn) {
+  return CaseReader(files, warn).read_all();
+}
+
+}  // namespace dtunet::vessel::evaluation

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "io/centerlines.hpp"
+#include "vessel/evaluation/vessels.hpp"
+
+namespace dtunet::vessel::evaluation {
+
+/// The files of one case. Each side is a mask or a centerline file.
+struct CaseFiles {
+  struct Side {
+    std::filesystem::path path;
+    Kind kind = Kind::untold;
+  };
+
+  Side predicted;
+  Side truth;
+  std::optional<std::filesystem::path> region;
+  std::optional<std::filesystem::path> territories;
+  std::optional<io::Coordinates> coordinates;
+};
+
+/// What they hold, on one grid.
+struct Case {
+  io::Grid grid;
+  GivenSide predicted;
+  GivenSide truth;
+  Tensor region;
+  Tensor territories;
+};
+
+using Warn = std::function<void(const std::vector<std::string>&)>;
+
+/// The grid is that of the first volume among truth, prediction, region and territories.
+Case read_case(const CaseFiles& files, const Warn& warn);
+
+}  // namespace dtunet::vessel::evaluation

@@ -1,0 +1,60 @@
+#include "vessel/evaluation/lines.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/centerlines/facts.hpp"
+#include "io/centerlines/lengths.hpp"
+#include "io/centerlines/network.hpp"
+#include "tensor/error.hpp"
+
+namespace dtunet::vessel::evaluation {
+namespace {
+
+/// The middles of equal pieces, so that no junction counts once for each of its branches.
+void add_samples(const io::Polyline& run, double step_mm, Vessels& vessels) {
+  const auto& [points, radii] = run;
+  const double length = io::length_along(run);
+  const int64_t pieces = std::max(1L, std::lround(length / step_mm));
+  size_t from = 0;
+  double passed = 0;
+  for (int64_t piece = 0; piece < pieces; ++piece) {
+    const double along = (piece + 0.5) * length / pieces;
+    const auto next_mm = [&] { return io::distance_between(points[from], points[from + 1]); };
+    for (; from + 2 < points.size() && passed + next_mm() < along; ++from) passed += next_mm();
+    const size_t to = std::min(from + 1, points.size() - 1);
+    const double share = to == from ? 0 : (along - passed) / next_mm();
+    vessels.centerline.push_back(io::point_between(points[from], points[to], share));
+    const bool known = radii[from] > 0 && radii[to] > 0;
+    vessels.radii_mm.push_back(known ? std::lerp(radii[from], radii[to], share) : 0);
+  }
+}
+
+}  // namespace
+
+Vessels sampled_evenly(const std::vector<io::Polyline>& lines, double step_mm) {
+  constexpr double kMostPoints = 5e7;
+  if (const double mm = io::length_along(lines); mm > kMostPoints * step_mm)
+    fail("its lines are {:.0f} m long; check that the file is in millimetres", mm / 1000);
+
+  const io::Network network = io::Welded(lines).network;
+  Vessels vessels;
+  for (const io::Polyline& run : network.lines()) add_samples(run, step_mm, vessels);
+  if (std::ranges::count(vessels.radii_mm, 0) == std::ssize(vessels.radii_mm))
+    vessels.radii_mm.clear();
+  vessels.topology = {network.components(), network.loops()};
+  return vessels;
+}
+
+io::Grid grid_around(const Points& points) {
+  io::Grid grid{{1, 1, 1}, io::Affine::scaling({kFineStepMm, kFineStepMm, kFineStepMm})};
+  if (points.empty()) return grid;
+  const auto [low, high] = io::box_around(points);
+  for (int axis = 0; axis < 3; ++axis) {
+    grid.to_world.rows[axis][3] = low[axis];
+    grid.size[axis] += std::lround((high[axis] - low[axis]) / kFineStepMm);
+  }
+  return grid;
+}
+
+}  // namespace dtunet::vessel::evaluation
