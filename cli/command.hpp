@@ -20,6 +20,8 @@ struct Session {
   int interrupt = 0;  // the signal that stopped a job before its end
 
   Device device() const { return Device::parse(device_name); }
+  /// For a job that ends on the CPU before a GPU has started.
+  Device device_for_a_short_job() const { return device_name == "auto" ? Device::cpu() : device(); }
 };
 
 void add_common_options(CLI::App& app, Session& session);
@@ -39,6 +41,7 @@ void add_coordinates_option(CLI::App& command, std::optional<io::Coordinates>& c
 
 // One a file.
 void add_extract(CLI::App& app, Session& session);
+void add_graph(CLI::App& app, Session& session);
 void add_mask(CLI::App& app, Session& session);
 void add_thin(CLI::App& app, Session& session);
 void add_evaluate(CLI::App& app, Session& session);

@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "cli/command.hpp"
+#include "cli/graph_options.hpp"
 #include "kernels/precision.hpp"
 #include "tensor/error.hpp"
 #include "train/launcher.hpp"
@@ -32,6 +32,7 @@ class ExtractReport final : public vessel::BatchListener {
         summary.facts.components, summary.facts.centerline_voxels,
         summary.facts.mask == vessel::MaskKind::no_skull ? ", no closed skull to mask by" : "",
         seconds));
+    session_.console.note("  " + describe(summary.graph));
     outcome["scans"].push_back(Json::parse(summary.to_json()));
   }
 
@@ -89,15 +90,17 @@ void run_extract(const ExtractArguments& given, Session& session) {
 }  // namespace
 
 void add_extract(CLI::App& app, Session& session) {
-  CLI::App& command =
-      add_command(app, session, "extract", "Find the vessel lumen and centerlines in angiograms",
-                  "dtunet extract head.nii.gz more_scans/ -o results");
+  CLI::App& command = add_command(app, session, "extract",
+                                  "Find the lumen, centerlines and vessel graph of angiograms",
+                                  "dtunet extract head.nii.gz more_scans/ -o results");
   const auto given = std::make_shared<ExtractArguments>();
   vessel::ExtractOptions& options = given->request.options;
-  command.add_option("SCAN", given->inputs, "NIfTI files, or folders of them")->required();
+  command.add_option("SCAN", given->inputs, "NIfTI, NRRD or MetaImage files, or folders of them")
+      ->required();
   command
       .add_option("-o,--output", given->output,
-                  "Folder for NAME_lumen.nii.gz, NAME_centerline.nii.gz and NAME_summary.json")
+                  "Folder for NAME_lumen.nii.gz, _centerline.nii.gz, _graph.vtp, _graph.json, "
+                  "_branches.csv, _summary.json and _report.html")
       ->required();
   command
       .add_option("--model", given->request.models,
@@ -106,6 +109,8 @@ void add_extract(CLI::App& app, Session& session) {
       ->allow_extra_args(false);
   command.add_option("--mask", given->mask,
                      "A file with the voxels to search, or none; by default CT gets a brain mask");
+  command.add_option("--atlas", given->request.atlas,
+                     "A folder with a CT atlas, for the brain mask and the branches' territories");
   command
       .add_option(
           "--overlap", options.overlap,
@@ -123,6 +128,7 @@ void add_extract(CLI::App& app, Session& session) {
           "decoder")
       ->check(CLI::IsMember({"thinning", "network"}));
   add_thinning_option(command, options.thinning);
+  add_graph_options(command, options.graph.value(), given->request.further_formats);
   add_precision_option(command, given->precision);
   command.callback([given, &session] { run_extract(*given, session); });
 }

@@ -11,12 +11,13 @@ constexpr int kSignalled = 128;  // plus the signal, as in a shell
 
 int run(int argc, char** argv, dtunet::cli::Session& session) {
   using namespace dtunet::cli;
-  CLI::App app("Vessel lumens and centerlines from a brain CTA or MRA. Not a medical device.",
-               "dtunet");
+  CLI::App app(
+      "Vessel lumens, centerlines and graphs from a brain CTA or MRA. Not a medical device.",
+      "dtunet");
   app.set_version_flag("--version", "dtunet " + std::string(dtunet::version()));
   app.require_subcommand(0, 1);
-  for (const auto add : {add_extract, add_mask, add_thin, add_evaluate, add_train, add_import,
-                         add_phantom, add_convert, add_bench, add_info}) {
+  for (const auto add : {add_extract, add_graph, add_mask, add_thin, add_evaluate, add_train,
+                         add_import, add_phantom, add_convert, add_bench, add_info}) {
     add(app, session);
   }
   add_common_options(app, session);

@@ -14,8 +14,7 @@ void VolumeJob::add_options(CLI::App& command, const std::string& input_name,
 
 Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::path&),
                     const std::function<Tensor(const Tensor&, const io::Grid&)>& work) const {
-  // Starting a GPU takes longer than the whole job takes on the CPU.
-  const Device device = session.device_name == "auto" ? Device::cpu() : session.device();
+  const Device device = session.device_for_a_short_job();
   std::vector<std::filesystem::path> inputs = other_inputs;
   inputs.emplace_back(input);
   io::OutputFiles outputs(inputs);

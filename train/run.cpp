@@ -145,9 +145,10 @@ class Loop {
     fetch_state();
     // While only the skeleton network learns, only its own centerline can show progress.
     const bool own_centerline = stage_at(recipe_, history_.steps() - 1).stage == Stage::skeleton;
-    vessel::Extractor extractor(
-        state_.model,
-        {.device = context_.device, .precision = precision_, .network_centerline = own_centerline});
+    vessel::Extractor extractor(state_.model, {.device = context_.device,
+                                               .precision = precision_,
+                                               .network_centerline = own_centerline,
+                                               .graph = std::nullopt});
     Validation validation{.step = history_.steps(), .names = {}, .scores = {}};
     for (const Fingerprint& known : state_.cases) {
       if (known.validates) validation.names.push_back(known.name);

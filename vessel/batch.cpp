@@ -9,6 +9,7 @@
 
 #include "io/output_files.hpp"
 #include "io/volume.hpp"
+#include "vessel/graph/territories.hpp"
 #include "vessel/modality.hpp"
 
 namespace dtunet::vessel {
@@ -43,6 +44,10 @@ class Batch {
       fail("{}: is a file; name a folder for the results", request_.output_folder.string());
     }
     if (request_.mask) mask_ = io::read_mask(*request_.mask);
+    if (request_.atlas) {
+      atlas_ = Atlas::load(*request_.atlas);
+      std::ranges::copy(atlas_->files(), std::back_inserter(inputs_));
+    }
     request_.options.device.synchronize();  // starts the GPU while the first scan is being read
     if (!request_.models.empty()) extractor(request_.models);
 
@@ -111,6 +116,23 @@ class Batch {
     }
   }
 
+  Extraction find_vessels(const io::Volume& scan, const Tensor& mask, Summary& summary,
+                          Stopwatch& clock) {
+    std::optional<Registration> registration;
+    if (atlas_) {
+      registration.emplace(*atlas_, scan.voxels, scan.grid, request_.options.device);
+      summary.atlas_similarity = registration->similarity();
+      clock.lap("atlas");
+    }
+    const bool atlas_masks = registration && !mask.defined() && request_.options.brain_mask;
+    Extraction result = extractor(summary.models)(
+        scan.voxels, scan.grid, atlas_masks ? registration->brain_mask() : mask, clock,
+        [&](int64_t done, int64_t total) { listener_.progressed(done, total); });
+    if (atlas_masks) result.facts.mask = MaskKind::atlas;
+    if (registration) assign_territories(*registration, result.graph);
+    return result;
+  }
+
   void extract(size_t index, std::future<io::Volume> reading) {
     const ListedScan& listed = scans_[index];
     Stopwatch clock;
@@ -118,6 +140,8 @@ class Batch {
     const ResultPaths paths(request_.output_folder, listed.name);
     io::OutputFiles outputs(inputs_);
     for (const fs::path& path : {paths.lumen, paths.centerline, paths.summary}) outputs.check(path);
+    const GraphFiles graph_files(request_.output_folder, listed.name, request_.further_formats);
+    graph_files.check(outputs);
     clock.lap("read");
 
     Summary summary;
@@ -126,15 +150,15 @@ class Batch {
     summary.grid = scan.grid;
     summary.options = request_.options;
     summary.warnings = scan.warnings;
+    std::ranges::copy(listed.warnings, std::back_inserter(summary.warnings));
     const Extraction result = about(listed.path.string(), [&] {
       const Tensor mask = mask_ ? mask_for(scan.grid, *mask_) : Tensor();
       choose_model(scan.voxels, summary);
       clock.lap("model");
       listener_.started(summary, index + 1, scans_.size());
-      return extractor(summary.models)(
-          scan.voxels, scan.grid, mask, clock,
-          [&](int64_t done, int64_t total) { listener_.progressed(done, total); });
+      return find_vessels(scan, mask, summary, clock);
     });
+    summary.graph = totals_of(result.graph);
     summary.facts = result.facts;
     if (result.facts.lumen_voxels == 0) {
       summary.warnings.push_back(listed.path.string() + ": no vessel was found");
@@ -142,10 +166,13 @@ class Batch {
 
     const io::Bytes lumen = io::encode_volume(paths.lumen, result.lumen, scan);
     const io::Bytes centerline = io::encode_volume(paths.centerline, result.centerline, scan);
+    graph_files.add_to(outputs, result.graph,
+                       {summary.name, scan.grid, scan.voxels, result.searched, result.lumen,
+                        summary.facts_to_show(), summary.warnings});
     clock.lap("write");
     summary.seconds = clock.laps();
-    // The summary goes first: it is how a rank that is still listing this folder tells the volumes
-    // from scans.
+    // The summary goes before the volumes: it is how a rank that is still listing this folder tells
+    // them from scans.
     outputs.add(paths.summary, io::bytes_of(summary.to_json()));
     outputs.add(paths.lumen, lumen);
     outputs.add(paths.centerline, centerline);
@@ -158,6 +185,7 @@ class Batch {
   std::vector<ListedScan> scans_;
   std::vector<fs::path> inputs_;
   std::optional<io::Volume> mask_;
+  std::optional<Atlas> atlas_;
   std::map<std::vector<std::string>, Extractor> extractors_;
 };
 

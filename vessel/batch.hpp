@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "vessel/graph_files.hpp"
 #include "vessel/scan_list.hpp"
 #include "vessel/summary.hpp"
 
@@ -16,6 +17,9 @@ struct BatchRequest {
   /// Several form an ensemble. With none, each scan's intensities choose a built-in one.
   std::vector<std::string> models;
   std::optional<std::filesystem::path> mask;
+  /// Gives territories and, unless there is another mask or the options want none, the mask.
+  std::optional<std::filesystem::path> atlas;
+  std::set<GraphFormat> further_formats;
   ExtractOptions options;
   /// Processes that get the same request, each with its own `rank`, take the scans in turn.
   int rank = 0;
@@ -34,7 +38,7 @@ class BatchListener {
 };
 
 /// From files to files. A scan that fails leaves no file, and the others go on. It throws only for
-/// what would fail them all: a bad model, mask or output folder.
+/// what would fail them all: a bad model, mask, atlas or output folder.
 void extract_batch(const BatchRequest& request, BatchListener& listener);
 
 }  // namespace dtunet::vessel

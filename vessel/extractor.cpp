@@ -85,6 +85,13 @@ struct Extractor::Prediction {
   double density;  // the network's voxels for each of the scan's
 };
 
+/// On the canonical grid.
+struct Extractor::Segmentation {
+  Tensor lumen;
+  Tensor line{};         // the network's own, if that was asked for
+  Tensor probability{};  // if the graph needs it
+};
+
 Extractor::Member::Member(const models::Model& model, const ExtractOptions& options)
     : settings(model.settings), windows(windows_for(model, options)) {}
 
@@ -116,19 +123,29 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   }
   clock.lap("mask");
 
-  std::vector<Tensor> masks = segment(std::move(image), scene, result.facts, clock, progress);
-  for (Tensor& found : masks) found = orientation.from_canonical(found);
-  const Tensor& lumen = masks.front();
-  const Tensor centerline = skeleton(masks.back(), grid, options_.thinning);
+  Segmentation found = segment(std::move(image), scene, result.facts, clock, progress);
+  result.searched = scene.allowed_by(settings());
+  for (Tensor* volume : {&found.lumen, &found.line, &found.probability, &result.searched}) {
+    if (volume->defined()) *volume = orientation.from_canonical(*volume);
+  }
+  const Tensor& lumen = found.lumen;
+  const Tensor centerline =
+      skeleton(found.line.defined() ? found.line : lumen, grid, options_.thinning);
   result.facts.centerline_voxels = kernels::count_foreground(centerline);
   result.lumen = lumen.to(Device::cpu());
   result.centerline = centerline.to(Device::cpu());
+  if (result.searched.defined()) result.searched = result.searched.to(Device::cpu());
   clock.lap("thin");
+  if (!options_.graph) return result;
+  // Lee's method erases some vessels, which the graph must not lose.
+  result.graph = build_graph(lumen, options_.thinning == Thinning::lee ? Tensor() : centerline,
+                             found.probability, grid, *options_.graph);
+  clock.lap("graph");
   return result;
 }
 
-std::vector<Tensor> Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
-                                       Stopwatch& clock, const Progress& progress) {
+Extractor::Segmentation Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
+                                           Stopwatch& clock, const Progress& progress) {
   const kernels::Extent whole = kernels::Extent::of(image);
   const auto [probabilities, box, density] =
       members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
@@ -145,12 +162,14 @@ std::vector<Tensor> Extractor::segment(Tensor image, const Scene& scene, Extract
       lumen, std::llround(static_cast<double>(settings().least_component_voxels) / density));
   facts.components = kept.count;
   facts.lumen_voxels = kept.voxels;
-  std::vector<Tensor> masks{kernels::uncrop(kept.mask, box, whole)};
+  Segmentation found{kernels::uncrop(kept.mask, box, whole)};
   if (options_.network_centerline) {
     const Tensor line = kernels::threshold(probabilities.back(), kCenterlineThreshold, kept.mask);
-    masks.push_back(kernels::uncrop(kernels::fill_cavities(line), box, whole));
+    found.line = kernels::uncrop(kernels::fill_cavities(line), box, whole);
   }
-  return masks;
+  if (options_.graph && options_.graph->bridge_gaps)
+    found.probability = kernels::uncrop(probability, box, whole);
+  return found;
 }
 
 Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Scene& scene,

@@ -6,6 +6,7 @@
 
 #include "io/grid.hpp"
 #include "models/model_file.hpp"
+#include "vessel/graph/build.hpp"
 #include "vessel/skeleton.hpp"
 #include "vessel/sliding_windows.hpp"
 #include "vessel/stopwatch.hpp"
@@ -20,10 +21,11 @@ struct ExtractOptions {
   bool brain_mask = true;  // if the model asks for one and none is given
   Thinning thinning = Thinning::parallel;
   bool network_centerline = false;  // thin the network's second output, and not the lumen
+  std::optional<GraphOptions> graph = GraphOptions{};  // absent for no graph
 };
 
 /// What limited the search for vessels.
-enum class MaskKind { none, given, brain, no_skull };
+enum class MaskKind { none, given, brain, no_skull, atlas };
 
 struct ExtractionFacts {
   MaskKind mask = MaskKind::none;
@@ -39,11 +41,13 @@ struct Extraction {
   /// u8 on the scan's own grid, on the CPU.
   Tensor lumen;
   Tensor centerline;
+  Tensor searched;  // the mask that limited the search, if one did
+  Graph graph;
   ExtractionFacts facts;
 };
 
-/// The main job: from an angiogram to its lumen and centerlines. One serves any number of scans,
-/// from the thread that made it.
+/// The main job: from an angiogram to its lumen, centerlines and graph. One serves any number of
+/// scans, from the thread that made it.
 class Extractor {
  public:
   Extractor(const models::Model& model, const ExtractOptions& options);
@@ -68,10 +72,10 @@ class Extractor {
   };
   struct Scene;
   struct Prediction;
+  struct Segmentation;
 
-  /// From a canonical scan to its canonical lumen and, if asked for, the network's centerline.
-  std::vector<Tensor> segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
-                              Stopwatch& clock, const Progress& progress);
+  Segmentation segment(Tensor image, const Scene& scene, ExtractionFacts& facts, Stopwatch& clock,
+                       const Progress& progress);
   Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
                      const Progress& progress) const;
   Prediction average(const Tensor& image, const Scene& scene, ExtractionFacts& facts,

@@ -7,8 +7,15 @@
 
 #include "io/json.hpp"
 #include "tensor/version.hpp"
+#include "vessel/graph/write.hpp"
 
 namespace dtunet::vessel {
+
+namespace {
+
+constexpr const char* kMaskNames[] = {"none", "given", "brain", "no_skull", "atlas"};
+
+}  // namespace
 
 std::string ensemble_name(const std::vector<std::string>& models) {
   return fmt::format("{}", fmt::join(models, " + "));
@@ -17,14 +24,23 @@ std::string ensemble_name(const std::vector<std::string>& models) {
 std::string Summary::note() const {
   if (settings.target == models::Target::lumen) return {};
   return fmt::format(
-      "the model's target is the {}, so {}_lumen and its volume are only a band around the "
-      "centerline",
+      "the model's target is the {}, so {}_lumen, its volume and its radii are only those of a "
+      "band around the centerline",
       name_of(settings.target), name);
+}
+
+std::vector<std::pair<std::string, std::string>> Summary::facts_to_show() const {
+  std::vector<std::pair<std::string, std::string>> shown{
+      {"Scan", scan.filename()},
+      {"Model", ensemble_name(models)},
+      {"Mask", kMaskNames[static_cast<int>(facts.mask)]}};
+  if (!note().empty()) shown.emplace_back("Note", note());
+  return shown;
 }
 
 std::string Summary::to_json() const {
   using Json = nlohmann::ordered_json;
-  constexpr const char* kMaskNames[] = {"none", "given", "brain", "no_skull"};
+
   const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
   Json stages = Json::object();
   for (const auto& [stage, time] : seconds) stages[stage] = rounded(time);
@@ -51,6 +67,8 @@ std::string Summary::to_json() const {
       {"lumen_voxels", facts.lumen_voxels},
       {"lumen_mm3", rounded(static_cast<double>(facts.lumen_voxels) * grid.voxel_mm3())},
       {"centerline_voxels", facts.centerline_voxels},
+      {"graph", Json::parse(totals_json(graph))},
+      {"atlas_similarity", atlas_similarity ? Json(rounded(*atlas_similarity)) : Json()},
       {"warnings", warnings},
       {"device", options.device.name()},
       {"precision", name_of(options.precision)},

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "vessel/extractor.hpp"
+#include "vessel/graph/totals.hpp"
 
 namespace dtunet::vessel {
 
@@ -18,12 +19,16 @@ struct Summary {
   models::Settings settings;  // of the first model
   ExtractOptions options;
   ExtractionFacts facts;
+  GraphTotals graph;
+  std::optional<double> atlas_similarity;
   Stopwatch::Laps seconds;
   std::vector<std::string> warnings;
 
   /// What a reader must know to understand the files; empty for a model of the lumen.
   std::string note() const;
   std::string to_json() const;
+  /// Labels and values for the report.
+  std::vector<std::pair<std::string, std::string>> facts_to_show() const;
 };
 
 /// As "a + b".

@@ -18,8 +18,9 @@ using testing::IsEmpty;
 TEST_F(Program, ExtractWritesThreeFilesOnTheScansGrid) {
   const Outcome outcome = dtunet("extract scan.nii.gz -o out --model ct --json");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(files_in("out"),
-              ElementsAre("scan_centerline.nii.gz", "scan_lumen.nii.gz", "scan_summary.json"));
+  EXPECT_THAT(files_in("out"), ElementsAre("scan_branches.csv", "scan_centerline.nii.gz",
+                                           "scan_graph.json", "scan_graph.vtp", "scan_lumen.nii.gz",
+                                           "scan_report.html", "scan_summary.json"));
   const io::Volume lumen = io::read_mask(folder / "out/scan_lumen.nii.gz");
   EXPECT_TRUE(lumen.grid.matches(tube.grid));
   EXPECT_GT(test::dice(lumen.voxels, tube.lumen), 0.8);

@@ -1,0 +1,53 @@
+#include "vessel/graph_job.hpp"
+
+#include "io/volume.hpp"
+#include "tensor/error.hpp"
+#include "vessel/atlas/registration.hpp"
+#include "vessel/graph/territories.hpp"
+#include "vessel/orientation.hpp"
+
+namespace dtunet::vessel {
+
+GraphJob::Outcome GraphJob::run() const {
+  if (atlas && !scan) fail("an atlas is registered to a scan, not to a mask; give --scan too");
+  const std::optional<Atlas> loaded = atlas ? std::optional(Atlas::load(*atlas)) : std::nullopt;
+  std::vector<std::filesystem::path> inputs = loaded ? loaded->files() : decltype(inputs)();
+  inputs.push_back(mask);
+  if (scan) inputs.push_back(*scan);
+  io::OutputFiles outputs(inputs);
+  const io::Volume lumen = io::read_mask(mask);
+  ReportInput report{.name = io::volume_stem(mask),
+                     .grid = lumen.grid,
+
+                     .lumen = lumen.voxels,
+                     .facts = {{"Mask", mask.filename()}},
+                     .warnings = lumen.warnings};
+  const GraphFiles files(output_folder, report.name, further_formats);
+  files.check(outputs);
+
+  std::optional<Registration> registration;
+  if (scan) {
+    const io::Volume image = io::read_volume(*scan);
+    report.warnings.insert(report.warnings.end(), image.warnings.begin(), image.warnings.end());
+    report.image = in_order_of(lumen.grid, image.grid, image.voxels);
+    if (!report.image.defined())
+      fail("{}: does not lie on the grid of {}; give the mask's own scan", scan->string(),
+           mask.string());
+    if (loaded) {
+      about(scan->string(),
+            [&] { registration.emplace(*loaded, report.image, lumen.grid, device); });
+      report.shown = registration->brain_mask().to(Device::cpu());
+    }
+  }
+  Graph graph = about(mask.string(), [&] {
+    return build_graph(lumen.voxels.to(device), {}, {}, lumen.grid, options);
+  });
+  if (registration) assign_territories(*registration, graph);
+  if (graph.nodes.empty()) report.warnings.push_back(mask.string() + ": is empty");
+
+  files.add_to(outputs, graph, report);
+  outputs.commit();
+  return {totals_of(graph), files.report(), report.warnings};
+}
+
+}  // namespace dtunet::vessel

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "vessel/graph/build.hpp"
+#include "vessel/graph/totals.hpp"
+#include "vessel/graph_files.hpp"
+
+namespace dtunet::vessel {
+
+/// From a mask's file to its graph's files.
+struct GraphJob {
+  std::filesystem::path mask;
+  std::filesystem::path output_folder;
+  GraphOptions options{};
+  std::set<GraphFormat> further_formats{};
+  /// The scan that the mask belongs to: for the report's pictures, and to register the atlas to.
+  std::optional<std::filesystem::path> scan{};
+  std::optional<std::filesystem::path> atlas{};
+  Device device = Device::cpu();
+
+  struct Outcome {
+    GraphTotals totals;
+    std::filesystem::path report;
+    std::vector<std::string> warnings;
+  };
+  Outcome run() const;
+};
+
+}  // namespace dtunet::vessel
