@@ -82,27 +82,30 @@ Tensor smoothed_along(const Tensor& volume, int64_t length, int64_t inner, float
   return result;
 }
 
-template <class Formula>
+template <class Second, class Formula>
 struct Combine {
   const float* a;
-  const float* b;
+  const Second* b;
   float* result;
   Formula formula;
 
   DTUNET_HD void operator()(int64_t i) const { result[i] = formula(a[i], b[i]); }
 };
 
-template <class Formula>
+template <class Second = float, class Formula>
 Tensor combined(const char* name, const Tensor& a, const Tensor& b, Formula formula) {
   expect_alike(a, b);
   Tensor result = Tensor::empty(a.shape(), DType::f32, a.device());
-  for_each({name, 3 * a.bytes()}, a.device(), {a.count()},
-           Combine<Formula>{a.data<float>(), b.data<float>(), result.data<float>(), formula});
+  for_each(
+      {name, 3 * a.bytes()}, a.device(), {a.count()},
+      Combine<Second, Formula>{a.data<float>(), b.data<Second>(), result.data<float>(), formula});
   return result;
 }
 
-struct IfKnown {
-  DTUNET_HD float operator()(float a, float b) const { return std::isnan(b) ? b : a; }
+struct IfInside {
+  DTUNET_HD float operator()(float value, uint8_t inside) const {
+    return inside != 0 ? value : NAN;
+  }
 };
 struct Difference {
   DTUNET_HD float operator()(float a, float b) const { return a - b; }
@@ -133,8 +136,8 @@ Tensor smoothed(Tensor volume, const Coordinates& sigmas) {
   return volume;
 }
 
-Tensor where_known(const Tensor& volume, const Tensor& other) {
-  return combined("where_known", volume, other, IfKnown{});
+Tensor only_within(const Tensor& volume, const Tensor& mask) {
+  return combined<uint8_t>("only_within", volume, mask, IfInside{});
 }
 
 Tensor local_contrast(const Tensor& volume, float sigma, float faint) {

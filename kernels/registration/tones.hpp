@@ -24,8 +24,8 @@ Tensor block_means(const Tensor& tones, Extent block);
 /// ones.
 Tensor smoothed(Tensor volume, const Coordinates& sigmas);
 
-/// `volume` where `other` is known.
-Tensor where_known(const Tensor& volume, const Tensor& other);
+/// `volume` inside a u8 mask, and NaN outside.
+Tensor only_within(const Tensor& volume, const Tensor& mask);
 
 /// Each voxel's difference from its surroundings of `sigma` voxels, over their spread, so that a
 /// thin skull looks like a thick one. A spread under `faint` is not magnified.

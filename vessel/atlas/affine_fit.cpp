@@ -188,7 +188,7 @@ std::optional<AffineFit> fit_affine(const Atlas& atlas, const ToneVolume& scan) 
   // An average of many heads is blurred already; a template made of one is not.
   for (const double sigma_mm : {0.0, 2.5, 3.5}) {
     const ToneVolume head = atlas.head().smoothed(sigma_mm);
-    const Tensor probes = probes_of(atlas, head, 12, 1, scan.tones.device());
+    const Tensor probes = probes_of(atlas, head, kSkullMm, 1, scan.tones.device());
     const Pose refined = best_after(sigma_mm == 0 ? 20 : 4, {pose}, scan, probes, 0.2);
     if (refined.match.value() <= best) break;
     pose = refined;

@@ -18,6 +18,8 @@ struct AffineFit {
 
 /// How much a scan is smoothed for registration. Population templates are about as blurred.
 constexpr double kScanSigmaMm = 4;
+/// How far around the brain the template is matched.
+constexpr double kSkullMm = 12;
 
 /// The best affine map, wherever the head lies in the smoothed `scan` and however it is turned.
 /// Nothing if the scan has no soft tissue with anything around it.

@@ -3,6 +3,7 @@
 #include "kernels/registration/matching.hpp"
 #include "kernels/registration/tones.hpp"
 #include "kernels/topology/components.hpp"
+#include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/error.hpp"
 #include "vessel/atlas/affine_fit.hpp"
@@ -26,14 +27,7 @@ constexpr std::string_view kNeeded = "give a CT of the head with its skull, in H
 
 Tensor contrast(const Tensor& tones) { return local_contrast(tones, 2.5F, 0.1F); }
 
-/// 0 in the brain and the skull, NaN elsewhere. Faces and necks differ too much to be matched.
-Tensor cranium_of(const Atlas& atlas) {
-  const Tensor region = atlas.around_brain(12);
-  Tensor known = Tensor::empty(region.shape(), DType::f32);
-  std::ranges::transform(region.span<uint8_t>(), known.data<float>(),
-                         [](uint8_t inside) { return inside != 0 ? 0 : NAN; });
-  return known;
-}
+Tensor known(const Tensor& tones) { return threshold(tones, -INFINITY); }
 
 double correlation(const Tensor& a, const Tensor& b) {
   const std::vector<float> first = a.to_vector<float>();
@@ -46,10 +40,8 @@ double correlation(const Tensor& a, const Tensor& b) {
 /// The vault alone is nearly a ball, and fits at any tilt. It takes the skull base to fix it.
 void expect_coverage(const Tensor& seen, const Tensor& cranium) {
   const auto share_below = [&](int64_t slice) {
-    const auto known = [&](const Tensor& volume) {
-      return static_cast<double>(count_foreground(threshold(volume.slice(0, slice), -INFINITY)));
-    };
-    return 100 * known(seen) / known(cranium);
+    return 100.0 * static_cast<double>(count_foreground(both(seen, cranium).slice(0, slice))) /
+           static_cast<double>(count_foreground(cranium.slice(0, slice)));
   };
   const double whole = share_below(seen.size(0));
   const double base = share_below(seen.size(0) / 3);
@@ -59,13 +51,16 @@ void expect_coverage(const Tensor& seen, const Tensor& cranium) {
   }
 }
 
-void expect_head(const AffineFit& fit, double similarity) {
+void expect_likeness(const AffineFit& fit, double similarity) {
   if (!(similarity >= kLeastSimilarity)) {
     refuse("its similarity to the scan is {:.2f}, under {}; {}", similarity, kLeastSimilarity,
            kNeeded);
   }
   if (!(fit.gain > 0.75 && fit.gain < 2))
     refuse("the scan has {:.2g} times its contrast; {}", fit.gain, kNeeded);
+}
+
+void expect_upright_head(const AffineFit& fit) {
   if (!(fit.least_scale > 0.6 && fit.most_scale < 1.3 && fit.most_scale < 1.4 * fit.least_scale)) {
     refuse("the head is {:.2f} to {:.2f} times its size; check the spacing in the scan's header",
            fit.least_scale, fit.most_scale);
@@ -89,20 +84,24 @@ Alignment align(const Atlas& atlas, const Tensor& hu, const io::Grid& grid) {
   const std::optional<AffineFit> fit = fit_affine(atlas, scan);
   if (!fit) refuse("nothing in the scan looks like a brain; {}", kNeeded);
 
-  // Each is cut to what the other shows, so that contrast at a cut is the same in both.
   const io::Grid& lattice = atlas.head().grid;
   const Tensor seen = scan.on(lattice, fit->to_scan).tones;
   const Tensor head = fit->head.tones.to(hu.device());
-  const Tensor cranium = where_known(head, cranium_of(atlas).to(hu.device()));
-  const Tensor fixed = where_known(contrast(where_known(seen, head)), cranium);
-  const Tensor moving = contrast(where_known(head, seen));
+  // Faces and necks differ too much to be matched.
+  const Tensor cranium = both(atlas.around_brain(kSkullMm).to(hu.device()), known(head));
+  // Both are cut alike, and the voxels along a cut, smoothed from one side, do not steer.
+  const Tensor shared = both(known(seen), known(head));
+  const Tensor moving = contrast(only_within(head, shared));
+  const Tensor fixed =
+      only_within(contrast(only_within(seen, shared)), both(cranium, erode(shared, 1)));
 
   Alignment result{(fit->to_scan * lattice.to_world).inverse(), demons(fixed, moving, kRounds),
                    lattice.to_world};
   const Warp deformation(voxel_map({}), result.field, voxel_map({}));
   result.similarity = correlation(fixed, pulled(moving, deformation, extent_of(lattice)));
-  expect_head(*fit, result.similarity);
-  expect_coverage(fixed, cranium);
+  expect_likeness(*fit, result.similarity);
+  expect_coverage(shared, cranium);
+  expect_upright_head(*fit);
   return result;
 }
 

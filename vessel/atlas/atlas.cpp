@@ -20,9 +20,8 @@ constexpr double kLatticeMm = 4;
 constexpr double kMarginMm = 24;
 
 std::optional<fs::path> find_volume(const fs::path& folder, const std::string& name) {
-  for (const char* extension : {".nii.gz", ".nii"}) {
-    std::error_code unreadable;
-    if (fs::path path = folder / (name + extension); fs::exists(path, unreadable)) return path;
+  for (const fs::path& path : io::list_volumes(folder)) {
+    if (io::volume_stem(path) == name) return path;
   }
   return std::nullopt;
 }
