@@ -62,16 +62,14 @@ struct FitRow {
   }
 };
 
-/// Sixteen sums of eight lanes fill a CPU's registers; a GPU's thread has room for two lanes.
-template <int Width>
-struct Products : Reduction<Lanes<float, Width>, kFitColumns> {
-  using Terms = typename Reduction<Lanes<float, Width>, kFitColumns>::Terms;
+/// Sixteen sums of more than four lanes would not fit in the registers of a GPU's thread.
+struct Products : Reduction<Lanes<float, 4>, kFitColumns> {
   const float* rows;
   int64_t count;
 
   DTUNET_HD Terms operator()(int64_t pose, int64_t i, int64_t column) const {
     const float* row = rows + (pose * count + i) * kFitColumns;
-    const auto part = Lanes<float, Width>::load(row + column);
+    const auto part = Channels::load(row + column);
     Terms terms;
     DTUNET_UNROLL
     for (int k = 0; k < kFitColumns; ++k) terms[k] = part * row[k];
@@ -102,10 +100,8 @@ Tensor normal_equations(const Tensor& volume, const Tensor& probes,
            FitRow{Image<float>(volume), probes_of(probes),
                   reinterpret_cast<const VoxelMap*>(maps.data<float>()), rows.data<float>(),
                   size.voxels});
-  const KernelInfo info{"fit_products", rows.bytes(), 2 * kFitColumns * rows.count()};
-  return device.is_cuda()
-             ? reduce(info, device, size, Products<2>{{}, rows.data<float>(), size.voxels})
-             : reduce(info, device, size, Products<8>{{}, rows.data<float>(), size.voxels});
+  return reduce({"fit_products", rows.bytes(), 2 * kFitColumns * rows.count()}, device, size,
+                Products{{}, rows.data<float>(), size.voxels});
 }
 
 }  // namespace dtunet::kernels
