@@ -52,6 +52,8 @@ std::vector<Sample> samples_near_tip(const Probe& probe, const Point& tip, const
     const double along = dot(centre - tip, direction);
     const Point aside = centre - tip - along * direction;
     if (along > margin || along < -radius_mm - margin || norm(aside) > radius_mm + margin) continue;
+    // Background with no lumen upstream of it lies beside a flat vessel, and not beyond its end.
+    if (!is_lumen && !probe.contains(tip + aside - (radius_mm + margin) * direction)) continue;
     samples.push_back({along, aside, is_lumen});
     if (!is_lumen) continue;
     sum = sum + aside;

@@ -11,6 +11,7 @@ namespace {
 constexpr double kMostTrimmed = 0.4;  // of a path's length, at each end
 constexpr double kSigmaVoxels = 1.5;
 constexpr double kSigmaRadii = 0.6;
+constexpr double kTurn = 0.1;  // in radians; the golden share of the angle between two rays
 
 /// Works on the start of a path. The other end's turn comes when the path is reversed.
 class Fitter {
@@ -48,7 +49,8 @@ class Fitter {
     std::vector<double>& radii = branch_.path.radii_mm;
     radii.clear();
     for (size_t i = 0; i < path_.size(); ++i) {
-      const Section section = probe_.section(path_[i], tangent_at(path_, i));
+      // Along an axis of the grid every section is alike, so each gets other rays.
+      const Section section = probe_.section(path_[i], tangent_at(path_, i), kTurn * i);
       centred[i] = path_[i] + section.shift;
       radii.push_back(section.radius_mm);
       branch_.cut_by_border |= section.clipped;
@@ -143,11 +145,13 @@ void fit_branch(Branch& branch, const Node& from, const Node& to, const Probe& p
   });
   fitter.centre(is_ring);
   fitter.centre(is_ring);
-  at_both_ends(extend);
-  at_both_ends([&](const Node& node, double most_mm) {
-    if (node.degree == 1) fitter.leave_end(0.15, 0.7, most_mm);
-  });
-  fitter.centre(is_ring);
+  for (int round = 0; round < 2; ++round) {
+    at_both_ends(extend);
+    at_both_ends([&](const Node& node, double most_mm) {
+      if (node.degree == 1) fitter.leave_end(0.15, 0.7, most_mm);
+    });
+    fitter.centre(is_ring);
+  }
   at_both_ends(extend);
 }
 

@@ -64,7 +64,7 @@ bool is_round_pinhole(const Points& loop, const Probe& probe) {
   Point centroid{};
   for (const Point& point : even) centroid = centroid + 1.0 / std::ssize(even) * point;
   const auto off_centre = [&](const Point& point) { return norm(point - centroid); };
-  std::ranges::rotate(even, std::ranges::max_element(even, {}, off_centre));
+  std::rotate(even.begin(), std::ranges::max_element(even, {}, off_centre), even.end());
 
   double area = 0;
   for (size_t i = 1; i < even.size() - i; ++i) {

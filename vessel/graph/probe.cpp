@@ -95,8 +95,10 @@ Reach Probe::reach(const Point& from, const Point& direction) const {
   return {mm, !in_volume(at)};
 }
 
-Section Probe::section(const Point& point, const Point& normal) const {
-  const Point u = unit(cross(normal, std::abs(normal[0]) < 0.8 ? Point{1, 0, 0} : Point{0, 1, 0}));
+Section Probe::section(const Point& point, const Point& normal, double turn) const {
+  const Point level =
+      unit(cross(normal, std::abs(normal[0]) < 0.8 ? Point{1, 0, 0} : Point{0, 1, 0}));
+  const Point u = std::cos(turn) * level + std::sin(turn) * cross(normal, level);
   const Point v = cross(normal, u);
   const auto direction = [&](int ray) { return kFan[ray][0] * u + kFan[ray][1] * v; };
 

@@ -36,7 +36,8 @@ class Probe {
   bool contains(const Point& point) const;
   /// How far the lumen goes on in a direction of length 1.
   Reach reach(const Point& from, const Point& direction) const;
-  Section section(const Point& point, const Point& normal) const;
+  /// `turn` rotates the fan of rays, in radians.
+  Section section(const Point& point, const Point& normal, double turn = 0) const;
   /// About that of the largest ball around the point that fits. It needs no direction.
   double ball_radius(const Point& centre) const;
   /// From a few points along a path.

@@ -134,8 +134,9 @@ void merge_junctions(Graph& graph, double voxel_mm) {
   std::vector<double> members(graph.nodes.size(), 1);
   std::vector<char> removed(lengths.size());
   for (const size_t link : links) {
-    const auto [a, b] = std::ranges::minmax(
-        {heirs.root(graph.branches[link].from.node), heirs.root(graph.branches[link].to.node)});
+    size_t a = heirs.root(graph.branches[link].from.node);
+    size_t b = heirs.root(graph.branches[link].to.node);
+    if (a > b) std::swap(a, b);
     Node& heir = graph.nodes[a];
     const Node& other = graph.nodes[b];
     // Asked again of the merged junctions, so that a row of twigs does not roll up into one.
