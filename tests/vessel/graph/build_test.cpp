@@ -225,7 +225,8 @@ TEST(TraceCenterline, GivesSmoothPiecesThatShareTheirJunction) {
     EXPECT_TRUE(radii.empty());
     EXPECT_LT(length_of(points), 1.03 * norm(points.back() - points.front()));
     EXPECT_NEAR(length_of(points), 28.3, 2.5);
-    junctions.push_back(std::ranges::min({points.front(), points.back()}, {}, norm));
+    junctions.push_back(norm(points.front()) < norm(points.back()) ? points.front()
+                                                                   : points.back());
   }
   EXPECT_EQ(std::ranges::count(junctions, junctions[0]), 3);
 }

@@ -22,7 +22,7 @@ inline io::Grid grid_around_origin(const Point& half_mm, const Point& spacing = 
 }
 
 inline Tensor draw(const io::Grid& grid, const Solid& solid) {
-  const Tensor mask = Tensor::empty(grid.shape(), DType::u8);
+  Tensor mask = Tensor::empty(grid.shape(), DType::u8);
   uint8_t* voxel = mask.data<uint8_t>();
   for (double k = 0; k < grid.size[2]; ++k) {
     for (double j = 0; j < grid.size[1]; ++j) {
