@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dtunet VERSION 0.1.0 LANGUAGES CXX)
+project(dtunet VERSION 0.2.0 LANGUAGES CXX)
 
 option(DTUNET_CUDA "Use CUDA where the toolkit and cuDNN 9 are found" ON)
 option(DTUNET_ONEDNN "Use oneDNN where it is found" ON)

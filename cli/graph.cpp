@@ -22,7 +22,7 @@ void add_graph_options(CLI::App& command, vessel::GraphOptions& options,
       ->check(CLI::IsMember(formats))
       ->delimiter(',')
       ->allow_extra_args(false);
-  command.add_flag("--bridge-gaps,!--no-bridge-gaps", options.bridge_gaps,
+  command.add_flag("--bridge-gaps", options.bridge_gaps,
                    "Rejoin vessels across short gaps, and mark those branches");
 }
 

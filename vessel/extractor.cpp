@@ -137,9 +137,7 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   if (result.searched.defined()) result.searched = result.searched.to(Device::cpu());
   clock.lap("thin");
   if (!options_.graph) return result;
-  // Lee's method erases some vessels, which the graph must not lose.
-  result.graph = build_graph(lumen, options_.thinning == Thinning::lee ? Tensor() : centerline,
-                             found.probability, grid, *options_.graph);
+  result.graph = build_graph(lumen, found.line, found.probability, grid, *options_.graph);
   clock.lap("graph");
   return result;
 }

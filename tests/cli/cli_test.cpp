@@ -50,13 +50,13 @@ TEST_F(Program, OneBadScanIsReportedAndTheRestGoOn) {
                                  HasSubstr("in/scan.nii: its results would overwrite")));
   EXPECT_EQ(outcome.json()["scans"][1]["name"], "<b>=1+1");
   EXPECT_EQ(outcome.json()["failed"].size(), 3);
-  EXPECT_EQ(files_in("out").size(), 6);
+  EXPECT_EQ(files_in("out").size(), 14);
 }
 
 TEST_F(Program, AFolderCanBeItsOwnOutputTwice) {
   save("in/a.nii.gz", tube.image, tube.grid);
   for (int run = 0; run < 2; ++run) EXPECT_EQ(dtunet("extract in -o in --model ct").status, 0);
-  EXPECT_EQ(files_in("in").size(), 4);
+  EXPECT_EQ(files_in("in").size(), 8);
 }
 
 TEST_F(Program, NoInputIsOverwritten) {
