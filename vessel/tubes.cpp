@@ -39,7 +39,7 @@ std::vector<Voxel> path_of(const std::vector<Point>& points, const io::Affine& t
   for (const Point& point : points) {
     const Point to = to_voxels(point);
     const int axis =
-        std::ranges::max({0, 1, 2}, {}, [&](int i) { return std::abs(to[i] - from[i]); });
+        std::ranges::max(std::array{0, 1, 2}, {}, [&](int i) { return std::abs(to[i] - from[i]); });
     const double sign = to[axis] < from[axis] ? -1 : 1;
     const double start = sign * from[axis];
     const double end = sign * to[axis];

@@ -13,7 +13,8 @@ namespace {
 
 /// The middles of equal pieces, so that no junction counts once for each of its branches.
 void add_samples(const io::Polyline& run, double step_mm, Vessels& vessels) {
-  const auto& [points, radii] = run;
+  const Points& points = run.points;
+  const std::vector<double>& radii = run.radii_mm;
   const double length = io::length_along(run);
   const int64_t pieces = std::max(1L, std::lround(length / step_mm));
   size_t from = 0;
