@@ -44,6 +44,7 @@ void add_extract(CLI::App& app, Session& session);
 void add_graph(CLI::App& app, Session& session);
 void add_mask(CLI::App& app, Session& session);
 void add_thin(CLI::App& app, Session& session);
+void add_lumen(CLI::App& app, Session& session);
 void add_evaluate(CLI::App& app, Session& session);
 void add_train(CLI::App& app, Session& session);
 void add_import(CLI::App& app, Session& session);

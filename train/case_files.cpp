@@ -11,7 +11,10 @@
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
+#include "vessel/lumen/annotation.hpp"
+#include "vessel/lumen/lumen.hpp"
 #include "vessel/skeleton.hpp"
+#include "vessel/tubes.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -43,6 +46,12 @@ Tensor aligned(const io::Volume& volume, const io::Grid& image, const fs::path& 
   return voxels;
 }
 
+/// `dtunet train` has no --coordinates, which a reader's message may advise.
+std::string for_training(const std::string& message) {
+  if (message.find("--coordinates") == std::string::npos) return message;
+  return message + R"( (for training, that option is "coordinates" in dataset.json))";
+}
+
 /// Reads on after a faulty file, so that one run names them all.
 class CaseReader {
  public:
@@ -60,6 +69,18 @@ class CaseReader {
     return read(path, reader, [&](const io::Volume& volume) {
       return grid ? aligned(volume, *grid, path) : Tensor();
     });
+  }
+
+  std::vector<io::Polyline> lines(const fs::path& path, std::optional<io::Coordinates> system) {
+    if (!grid) return {};
+    try {
+      io::Centerlines read = io::read_centerlines(path, {.coordinates = system, .scan = grid});
+      for (const std::string& warning : read.warnings) warnings_.push_back(for_training(warning));
+      return std::move(read.lines);
+    } catch (const Error& error) {
+      faults.push_back(for_training(error.what()));
+      return {};
+    }
   }
 
   std::optional<io::Grid> grid;
@@ -91,26 +112,76 @@ void apply_ignored(float ignored, CaseVolumes& volumes) {
   volumes.region = kernels::without(volumes.region.defined() ? volumes.region : all, unknown);
 }
 
-}  // namespace
-
-CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warnings) {
-  CaseReader reader(warnings);
-  CaseVolumes volumes;
-  volumes.image = reader.image(files.image);
-  volumes.lumen = reader.label(files.label, files.ignored_label ? io::read_volume : io::read_mask);
-  if (files.centerline) volumes.centerline = reader.label(*files.centerline);
-  if (files.region) volumes.region = reader.label(*files.region);
-  if (!reader.grid || !reader.faults.empty()) fail("{}", fmt::join(reader.faults, ". "));
-  volumes.grid = *reader.grid;
-
-  if (files.ignored_label) apply_ignored(static_cast<float>(*files.ignored_label), volumes);
-  if (!volumes.region.defined()) return volumes;
+void keep_to_region(const Case& files, CaseVolumes& volumes) {
   if (kernels::count_foreground(volumes.region) == 0) {
     fail("{}: no voxel is annotated, so the region is empty; mark one, or remove the case",
          files.region.value_or(files.label).native());
   }
   volumes.lumen = kernels::both(volumes.lumen, volumes.region);
   if (files.centerline) volumes.centerline = kernels::both(volumes.centerline, volumes.region);
+}
+
+Tensor tubes_of(const std::vector<io::Polyline>& lines, const Case& files, const io::Grid& grid) {
+  if (!lines.empty() &&
+      std::ranges::all_of(lines, [](const io::Polyline& line) { return line.radii_mm.empty(); })) {
+    fail("{}: its tubes have no radii; move it to centerlinesTr, and the lumen is generated",
+         files.label.native());
+  }
+  return vessel::draw_tubes(lines, grid);
+}
+
+/// `lines` are those of a file of points. Within a region only the part in it may count.
+Tensor generated_lumen(const Case& files, const CaseVolumes& volumes,
+                       std::vector<io::Polyline> lines, std::vector<std::string>& warnings) {
+  if (files.generated_lumen) return files.generated_lumen->unpacked();
+  const bool in_part = volumes.region.defined();
+  if (lines.empty() || in_part) lines = vessel::lines_of_mask(volumes.centerline, volumes.grid);
+  const vessel::GeneratedLumen lumen = vessel::generate_lumen(volumes.image, volumes.grid, lines);
+  if (const auto doubt = lumen.doubt())
+    warnings.push_back(fmt::format("{}: {}", files.label.native(), *doubt));
+  return in_part ? kernels::both(lumen.mask, volumes.region) : lumen.mask;
+}
+
+}  // namespace
+
+CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warnings) {
+  CaseReader reader(warnings);
+  CaseVolumes volumes;
+  volumes.image = reader.image(files.image);
+  std::vector<io::Polyline> label_lines;
+  std::vector<io::Polyline> other_lines;
+  const bool label_is_mask = !io::is_centerline_name(files.label);
+  if (label_is_mask) {
+    volumes.lumen =
+        reader.label(files.label, files.ignored_label ? io::read_volume : io::read_mask);
+  } else {
+    label_lines = reader.lines(files.label, files.coordinates);
+  }
+  const bool label_gives_lines = files.centerline == files.label;
+  if (files.centerline && !label_gives_lines) {
+    if (io::is_centerline_name(*files.centerline)) {
+      other_lines = reader.lines(*files.centerline, files.coordinates);
+    } else {
+      volumes.centerline = reader.label(*files.centerline);
+    }
+  }
+  if (files.region) volumes.region = reader.label(*files.region);
+  if (!reader.grid || !reader.faults.empty()) fail("{}", fmt::join(reader.faults, ". "));
+  volumes.grid = *reader.grid;
+
+  if (label_is_mask && files.ignored_label)
+    apply_ignored(static_cast<float>(*files.ignored_label), volumes);
+  if (label_is_mask && label_gives_lines) volumes.centerline = volumes.lumen;
+  if (files.centerline && !volumes.centerline.defined()) {
+    volumes.centerline =
+        vessel::draw_centerlines(label_gives_lines ? label_lines : other_lines, volumes.grid);
+  }
+  if (files.kind == LabelKind::tubes) volumes.lumen = tubes_of(label_lines, files, volumes.grid);
+  if (files.kind == LabelKind::centerline) volumes.lumen = volumes.centerline;
+  if (volumes.region.defined()) keep_to_region(files, volumes);
+  if (files.kind != LabelKind::centerline) return volumes;
+
+  volumes.lumen = generated_lumen(files, volumes, std::move(label_lines), warnings);
   return volumes;
 }
 

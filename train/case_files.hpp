@@ -8,6 +8,7 @@
 namespace dtunet::train {
 
 /// `read_case` without the thinning: the centerline is absent if the case has no such file.
+/// A lumen that must be generated is generated, unless the case has kept it.
 /// Fails with the causes of all its faulty files on one line.
 CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warnings);
 

@@ -8,6 +8,7 @@
 #include "train/case_files.hpp"
 #include "train/dataset_json.hpp"
 #include "train/dataset_layout.hpp"
+#include "vessel/lumen/annotation.hpp"
 #include "vessel/modality.hpp"
 #include "vessel/orientation.hpp"
 
@@ -20,10 +21,14 @@ struct CaseFacts {
   io::Point spacing;
   bool has_vessel;
   bool looks_like_ct;
+  bool lumen_is_lines;
 };
 
-CaseFacts examine(const Case& files, std::vector<std::string>& warnings) {
+/// Also keeps the case's lumen, if that had to be generated.
+CaseFacts examine(Case& files, std::vector<std::string>& warnings) {
   const CaseVolumes volumes = read_case_files(files, warnings);
+  if (files.kind == LabelKind::centerline)
+    files.generated_lumen = std::make_shared<PackedMask>(volumes.lumen);
   const bool has_vessel = kernels::count_foreground(volumes.lumen) > 0;
   if (!has_vessel) {
     warnings.push_back(fmt::format("{}: marks no vessel{}", files.label.native(),
@@ -34,7 +39,52 @@ CaseFacts examine(const Case& files, std::vector<std::string>& warnings) {
                     files.centerline->native()));
   }
   return {vessel::Orientation(volumes.grid).grid().spacing(), has_vessel,
-          vessel::guess_modality(volumes.image).modality == models::Modality::ct};
+          vessel::guess_modality(volumes.image).modality == models::Modality::ct,
+          !files.centerline && vessel::is_only_lines(volumes.lumen)};
+}
+
+/// No angiogram has only vessels of one voxel, so if no mask is thicker, all are centerlines. Among
+/// true lumens, a thin one may be a cube with only small vessels, and stays.
+void treat_thin_labels(DataSet& set, const std::vector<CaseFacts>& facts, const fs::path& folder) {
+  bool has_lumens = false;
+  std::vector<Case*> thin;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    if (facts[i].lumen_is_lines) {
+      thin.push_back(&set.cases[i]);
+    } else if (facts[i].has_vessel && set.cases[i].kind != LabelKind::centerline) {
+      has_lumens = true;
+    }
+  }
+  if (!thin.empty() && !has_lumens) {
+    set.warnings.push_back(fmt::format(
+        "{}: its masks are thin lines, and are taken as centerlines; to train on them as the "
+        "lumen, put copies in centerlinesTr",
+        (folder / "labelsTr").native()));
+  }
+  for (Case* one : thin) {
+    if (has_lumens) {
+      set.warnings.push_back(fmt::format(
+          "{}: marks only thin lines, and is taken as the lumen like the other labels; if it is a "
+          "centerline, move it to centerlinesTr",
+          one->label.native()));
+      continue;
+    }
+    one->kind = LabelKind::centerline;
+    one->centerline = one->label;
+    std::vector<std::string> again;
+    examine(*one, again);
+    for (const std::string& warning : again)
+      if (std::ranges::count(set.warnings, warning) == 0) set.warnings.push_back(warning);
+  }
+}
+
+void note_generated(DataSet& set, const fs::path& folder) {
+  const int64_t generated = std::ranges::count(set.cases, LabelKind::centerline, &Case::kind);
+  if (generated == 0) return;
+  set.notes.push_back(fmt::format(
+      "{}: the lumens of {} of {} cases were generated from their centerlines, and validation "
+      "Dice is against those; `dtunet lumen` writes one to look at",
+      folder.native(), generated, set.cases.size()));
 }
 
 io::Point median_spacing(std::vector<CaseFacts> facts) {
@@ -99,12 +149,14 @@ DataSet DataSet::open(const fs::path& folder) {
   std::vector<CaseFacts> facts;
   for (Case& one : set.cases) {
     one.ignored_label = description.ignored_label;
+    one.coordinates = description.coordinates;
     noting_faults(one.name, [&] { facts.push_back(examine(one, set.warnings)); });
   }
   if (!facts.empty() && facts.size() == set.cases.size() &&
       std::ranges::none_of(facts, &CaseFacts::has_vessel)) {
     faults["labelsTr"].emplace_back("no label marks a vessel; vessels must be non-zero");
   }
+  if (faults.empty()) treat_thin_labels(set, facts, folder);
   if_present("splits_final.json",
              [&](const fs::path& path) { set.folds = listed_folds(path, set.cases, faults); });
   if (!faults.empty()) fail_with(faults, folder);
@@ -113,6 +165,7 @@ DataSet DataSet::open(const fs::path& folder) {
   set.spacing = median_spacing(facts);
   set.modality =
       description.says_ct ? models::Modality::ct : guessed_modality(facts, folder, set.warnings);
+  note_generated(set, folder);
   return set;
 }
 

@@ -1,24 +1,36 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "io/centerlines.hpp"
 #include "io/grid.hpp"
 #include "models/modality.hpp"
 #include "tensor/error.hpp"
+#include "train/packed_mask.hpp"
 
 namespace dtunet::train {
+
+/// What a case's label file holds: a mask of the lumen, lines with their radii, or lines alone,
+/// from which the lumen is generated.
+enum class LabelKind { lumen, tubes, centerline };
 
 struct Case {
   std::string name;
   std::filesystem::path image;
   std::filesystem::path label;
-  std::optional<std::filesystem::path> centerline;
+  std::optional<std::filesystem::path> centerline;  // the label too, if that gives the lines
   std::optional<std::filesystem::path> region;
   /// The value in the label file that marks voxels outside the region.
   std::optional<int> ignored_label{};
+  LabelKind kind = LabelKind::lumen;
+  /// Of files of points that do not state their own.
+  std::optional<io::Coordinates> coordinates{};
+  /// Kept when the data set is opened, so that it is generated once.
+  std::shared_ptr<const PackedMask> generated_lumen{};
 };
 
 struct Split {
@@ -38,6 +50,7 @@ struct DataSet {
   /// The cases' median along right, anterior and superior.
   io::Point spacing{};
   std::vector<std::string> warnings;
+  std::vector<std::string> notes;
 };
 
 /// A case's volumes on its own grid, on the CPU.

@@ -53,6 +53,16 @@ std::optional<int> ignored_label(const Json& root) {
   return label.get<int>();
 }
 
+std::optional<io::Coordinates> coordinates(const Json& root) {
+  if (!root.contains("coordinates")) return {};
+  using enum io::Coordinates;
+  const Json& given = root["coordinates"];
+  const std::string text = given.is_string() ? given.get<std::string>() : "";
+  for (const auto& [name, system] : {std::pair("ras", ras), {"lps", lps}, {"voxels", voxels}})
+    if (strcasecmp(text.c_str(), name) == 0) return system;
+  fail(R"(/coordinates is {}; make it "ras", "lps" or "voxels")", given.dump());
+}
+
 std::vector<std::string> names_in(const Json& root, size_t fold, const std::string& side) {
   const Json names = root[fold].contains(side) ? root[fold][side] : Json();
   if (!names.is_array() ||
@@ -67,7 +77,7 @@ std::vector<std::string> names_in(const Json& root, size_t fold, const std::stri
 Description read_description(const std::filesystem::path& path) {
   return read_json(path, [](const Json& root) {
     if (!root.is_object()) fail(R"(must be an object, as in {{"channel_names": {{"0": "CTA"}}}})");
-    return Description{names_ct(root), ignored_label(root)};
+    return Description{names_ct(root), ignored_label(root), coordinates(root)};
   });
 }
 

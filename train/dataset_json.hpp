@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/centerlines.hpp"
+
 // The two JSON files of a data set. Errors name the file and the place in it.
 namespace dtunet::train {
 
@@ -12,6 +14,7 @@ namespace dtunet::train {
 struct Description {
   bool says_ct = false;
   std::optional<int> ignored_label;
+  std::optional<io::Coordinates> coordinates;
 };
 Description read_description(const std::filesystem::path& path);
 

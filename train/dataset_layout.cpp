@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <strings.h>
+
 #include "io/volume_names.hpp"
 #include "kernels/random.cuh"
 #include "train/dataset_json.hpp"
@@ -42,9 +44,14 @@ FilesByCase find_images(const fs::path& folder, Faults& faults) {
 }
 
 /// A folder of labels may be missing or empty.
-FilesByCase find_labels(const fs::path& folder, const FilesByCase& images, Faults& faults) {
+bool holds_files(const fs::path& folder) {
+  std::error_code error;
+  return fs::exists(folder, error) && !fs::is_empty(folder, error);
+}
+
+FilesByCase find_masks(const fs::path& folder, const FilesByCase& images, Faults& faults) {
   FilesByCase labels;
-  if (std::error_code error; !fs::exists(folder, error) || fs::is_empty(folder, error)) return {};
+  if (!holds_files(folder)) return {};
   for (const fs::path& path : io::list_volumes(folder)) {
     const std::string name = io::volume_stem(path);
     add_file(name, path, labels, faults);
@@ -54,6 +61,36 @@ FilesByCase find_labels(const fs::path& folder, const FilesByCase& images, Fault
     }
   }
   return labels;
+}
+
+/// Masks, and files of points for the cases that have no mask. Such files may also be notes or
+/// meshes, so those that name no such case are passed over.
+FilesByCase find_labels(const fs::path& folder, const FilesByCase& images, Faults& faults) {
+  std::set<fs::path> point_files;
+  bool has_volume = false;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    const fs::path& path = entry->path();
+    has_volume = has_volume || io::is_volume_name(path);
+    if (io::is_centerline_name(path) && images.contains(io::centerline_stem(path)))
+      point_files.insert(path);
+  }
+  const FilesByCase masks =
+      has_volume || point_files.empty() ? find_masks(folder, images, faults) : FilesByCase();
+  FilesByCase labels = masks;
+  for (const fs::path& path : point_files) {
+    if (const std::string name = io::centerline_stem(path); !masks.contains(name))
+      add_file(name, path, labels, faults);
+  }
+  return labels;
+}
+
+/// Other formats have radii too, but often a placeholder.
+LabelKind kind_of(const fs::path& label) {
+  if (!io::is_centerline_name(label)) return LabelKind::lumen;
+  const bool is_tre = strcasecmp(label.extension().c_str(), ".tre") == 0;
+  return is_tre ? LabelKind::tubes : LabelKind::centerline;
 }
 
 std::optional<fs::path> file_of(const std::string& name, const FilesByCase& files) {
@@ -79,15 +116,25 @@ std::vector<Case> find_cases(const fs::path& folder, Faults& faults) {
   const FilesByCase images = find_images(folder / "imagesTr", faults);
   const FilesByCase labels = find_labels(folder / "labelsTr", images, faults);
   const FilesByCase centerlines = find_labels(folder / "centerlinesTr", images, faults);
-  const FilesByCase regions = find_labels(folder / "regionsTr", images, faults);
+  const FilesByCase regions = find_masks(folder / "regionsTr", images, faults);
   std::vector<Case> cases;
   for (const auto& [name, image] : images) {
-    if (const auto label = file_of(name, labels)) {
-      cases.push_back({name, image, *label, file_of(name, centerlines), file_of(name, regions)});
-    } else {
-      faults[name].push_back(fmt::format("{}: has no label; add labelsTr/{}.nii.gz, or remove it",
-                                         image.native(), name));
+    const auto label = file_of(name, labels);
+    const auto centerline = file_of(name, centerlines);
+    if (!label && !centerline) {
+      faults[name].push_back(fmt::format(
+          "{}: has no label; add labelsTr/{}.nii.gz or its lines in centerlinesTr, or remove it",
+          image.native(), name));
+      continue;
     }
+    Case one{name, image, label ? *label : *centerline, centerline, file_of(name, regions)};
+    one.kind = label ? kind_of(*label) : LabelKind::centerline;
+    if (one.kind == LabelKind::centerline && label && centerline) {
+      faults[name].push_back(fmt::format("{} and {} both hold its lines; remove one",
+                                         label->native(), centerline->native()));
+    }
+    if (one.kind != LabelKind::lumen && !centerline) one.centerline = label;
+    cases.push_back(one);
   }
   return cases;
 }

@@ -13,7 +13,7 @@ namespace dtunet::train {
 /// What is wrong, by the case or file that it concerns.
 using Faults = std::map<std::string, std::vector<std::string>>;
 
-/// The cases that have an image and a label, by name. Every other name goes into `faults`.
+/// The cases that have an image and a label or centerline, by name. Others go into `faults`.
 std::vector<Case> find_cases(const std::filesystem::path& folder, Faults& faults);
 
 /// The folds of a splits file. A case that is in `faults` already is not also called unknown.

@@ -15,8 +15,9 @@ using nlohmann::json;
 
 Fingerprint fingerprint_of(const Case& files, bool validates) {
   uint32_t checksum = 0;
+  const auto centerline = files.centerline != files.label ? files.centerline : std::nullopt;
   for (const auto& path :
-       {std::optional(files.image), std::optional(files.label), files.centerline, files.region}) {
+       {std::optional(files.image), std::optional(files.label), centerline, files.region}) {
     if (!path) continue;
     const io::MappedFile file(*path);
     checksum = libdeflate_crc32(checksum, file.bytes().data(), file.bytes().size());

@@ -141,7 +141,10 @@ TrainingOutcome train_folds(const TrainingRequest& request, const RunContext& co
     outcome.recipe = resolve_recipe(request.changes, paths, context);
     data = DataSet::open(request.data_set);
   });
-  if (context.leads()) context.listener.warn(data.warnings);
+  if (context.leads()) {
+    context.listener.warn(data.warnings);
+    for (const std::string& note : data.notes) context.listener.note(note);
+  }
 
   const Recipe& recipe = outcome.recipe;
   const bool all = recipe.fold == Recipe::kAllFolds;

@@ -1,0 +1,63 @@
+#include "vessel/lumen/annotation.hpp"
+
+#include "io/point_cloud.hpp"
+#include "kernels/topology/components.hpp"
+#include "kernels/topology/thinning.hpp"
+#include "kernels/volume/maps.hpp"
+#include "vessel/graph/build.hpp"
+#include "vessel/lumen/series.hpp"
+#include "vessel/lumen/space.hpp"
+#include "vessel/points.hpp"
+#include "vessel/tubes.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+using lumen::Vec;
+
+/// From each dot to its nearest, and to the nearest on its other side.
+std::vector<io::Polyline> links_between(const Points& dots) {
+  constexpr size_t kNeighbours = 8;
+  constexpr double kLongestLink = 3;  // times the median
+  const io::PointCloud cloud{dots};
+  const io::PointTree tree(3, cloud);
+  std::vector<io::Polyline> links;
+  for (const io::Point& from : dots) {
+    std::array<uint32_t, kNeighbours> others{};
+    std::array<double, kNeighbours> squared{};
+    const size_t found = tree.knnSearch(from.data(), kNeighbours, others.data(), squared.data());
+    const auto way_to = [&](size_t rank) { return Vec::of(dots[others[rank]]) - Vec::of(from); };
+    size_t opposite = 2;
+    while (opposite < found && dot(way_to(opposite), way_to(1)) >= 0) ++opposite;
+    for (const size_t rank : {size_t{1}, opposite})
+      if (rank < found) links.push_back({{from, dots[others[rank]]}});
+  }
+  const auto length_of = [](const io::Polyline& link) {
+    return length(Vec::of(link.points[1]) - Vec::of(link.points[0]));
+  };
+  std::vector<double> lengths(links.size());
+  std::ranges::transform(links, lengths.begin(), length_of);
+  const double longest = kLongestLink * lumen::median(lengths);
+  std::erase_if(links, [&](const io::Polyline& link) { return length_of(link) > longest; });
+  return links;
+}
+
+}  // namespace
+
+std::vector<io::Polyline> lines_of_mask(const Tensor& mask, const io::Grid& grid) {
+  constexpr int64_t kVoxelsOfADash = 3;
+  const int64_t pieces = kernels::count_components(mask);
+  if (pieces < 3 || kernels::count_foreground(mask) >= kVoxelsOfADash * pieces)
+    return trace_centerline(mask, grid);
+  const Tensor links = draw_centerlines(links_between(voxel_centres(mask, grid)), grid);
+  return trace_centerline(kernels::either(mask, links), grid);
+}
+
+bool is_only_lines(const Tensor& mask) {
+  // A line that steps through faces alone has up to three voxels for each of its skeleton's, and
+  // about two on average.
+  const int64_t voxels = kernels::count_foreground(mask);
+  return voxels > 0 && voxels <= 2 * kernels::count_foreground(kernels::thin(mask));
+}
+
+}  // namespace dtunet::vessel
