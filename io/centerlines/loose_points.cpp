@@ -23,8 +23,6 @@ constexpr size_t kNeighbours = 8;
 struct Pair {
   double distance;
   Network::Link link;
-
-  auto operator<=>(const Pair&) const = default;
 };
 
 /// From each point to its nearest others, which come one after another and nearest first.
@@ -59,7 +57,7 @@ size_t cut_jumps(Network& network, double usual) {
 
 /// Kruskal's shortest spanning forest.
 std::vector<Network::Link> shortest_links(std::vector<Pair> pairs, size_t points, double longest) {
-  std::ranges::sort(pairs);
+  std::ranges::stable_sort(pairs, {}, &Pair::distance);
   boost::disjoint_sets_with_storage<> trees(points);
   std::vector<Network::Link> links;
   for (const auto& [length, link] : pairs) {
