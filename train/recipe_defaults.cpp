@@ -18,7 +18,8 @@ bool is_topology_aware(Kind architecture, Loss loss) {
 
 void expect_changes_to_matter(const Recipe& recipe) {
   const bool cascade = recipe.architecture == Kind::cascade;
-  const bool own_loss = cascade && recipe.loss == Loss::usual;
+  const bool fine_tunes = cascade && recipe.stages[2] > 0;
+  const bool own_loss = fine_tunes && recipe.loss == Loss::usual;
   const bool thins = skeletonises(recipe.loss);
   struct Condition {
     const char* key;
@@ -31,11 +32,11 @@ void expect_changes_to_matter(const Recipe& recipe) {
       {"alpha_onset", thins, "a cldice loss"},
       {"iterations", thins, "a cldice loss"},
       {"skeleton_gradient", thins, "a cldice loss"},
-      {"skeleton_weight", own_loss, "the cascade's own loss"},
-      {"cldice_weight", own_loss, "the cascade's own loss"},
+      {"skeleton_weight", own_loss, "the cascade's own loss in fine-tuning"},
+      {"cldice_weight", own_loss, "the cascade's own loss in fine-tuning"},
       {"recall_weight", recipe.loss == Loss::skeleton_recall, "the loss skeleton-recall"},
       {"stages", cascade, "a cascade"},
-      {"freeze_skeleton", cascade, "a cascade"},
+      {"freeze_skeleton", fine_tunes, "a cascade's fine-tuning"},
       {"momentum", recipe.optimiser == layers::OptimiserOptions::Method::sgd, "the optimiser sgd"}};
   const Changes given = recipe.settings();
   const Changes usual = usual_recipe(recipe.architecture, recipe.loss).settings();
@@ -90,6 +91,8 @@ void expect_consistent(const Recipe& recipe) {
   }
   if (skeletonises(recipe.loss) && recipe.loss != Loss::cldice_soft && !recipe.iterations)
     fail("the loss {} needs a number of iterations; only the soft skeleton has auto", loss);
+  if (skeletonises(recipe.loss) && recipe.alpha == 0)
+    fail("with alpha 0 the loss {} is plain Dice; give --alpha 0.5, or the loss auto", loss);
   if (recipe.swap_split && recipe.fold == Recipe::kNoFold)
     fail("swap_split needs a fold to swap; give --fold a number, or all");
   expect_changes_to_matter(recipe);

@@ -44,7 +44,15 @@ void set_modality(Settings& settings, models::Modality modality, const Recipe& r
   }
 }
 
+void expect_new_skeleton_network_to_learn(const Recipe& recipe) {
+  if (recipe.stages[1] > 0 || (recipe.stages[2] > 0 && !recipe.freeze_skeleton)) return;
+  fail(
+      "the skeleton network would keep its random weights; give its stage a share, or train the "
+      "recipe unet");
+}
+
 models::Model new_model(const Recipe& recipe, const DataSet& data) {
+  if (recipe.architecture == Kind::cascade) expect_new_skeleton_network_to_learn(recipe);
   Settings settings = Settings::defaults(recipe.modality.value_or(data.modality));
   set_modality(settings, settings.modality, recipe);
   settings.architecture = {recipe.architecture, recipe.width};
@@ -69,8 +77,10 @@ models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
     fail("{}: has {} {}, not {}, and fine-tuning keeps it; leave that setting out, or --init",
          recipe.init, key, kept, given);
   };
-  if (has.architecture.kind == Kind::unet && recipe.architecture == Kind::cascade)
+  if (has.architecture.kind == Kind::unet && recipe.architecture == Kind::cascade) {
+    expect_new_skeleton_network_to_learn(recipe);
     extend_to_cascade(model, recipe.seed);
+  }
   expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
   expect("width", has.architecture.width, recipe.width);
   expect("z_score", has.intensity.kind == Scaling::z_score, recipe.z_score);

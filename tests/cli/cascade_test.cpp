@@ -69,6 +69,7 @@ TEST_F(CascadeProgram, AUNetCanBeTheFirstNetwork) {
   }
   EXPECT_EQ(trained("-o more --init run/last.safetensors --steps 1")["recipe"]["stages"],
             nlohmann::json({0, 0, 1}));
+  expect_error(train("-o never --recipe cascade --set stages=1,0,1"), 1, "its random weights");
   expect_error(dtunet("extract data/imagesTr/toy0_0000.nii.gz -o out --quiet --centerline network "
                       "--model unet/last.safetensors"),
                1, "no centerline output");

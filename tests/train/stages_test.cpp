@@ -5,6 +5,7 @@
 #include "models/cascade.hpp"
 #include "tests/models/golden.hpp"
 #include "tests/support/numbers.hpp"
+#include "train/objective.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -92,6 +93,19 @@ TEST_P(Recipes, TheNoiseFollowsTheSeedAndTheGradientIsOptional) {
   }
 }
 
+TEST_P(Recipes, APatchThatIsRightlyFoundEmptyGetsNoLargeGradient) {
+  const Shape shape{1, 8, 8, 8, 1};
+  const Tensor none = Tensor::zeros(shape, DType::u8, device());
+  const Tensor logits = kernels::affine(Tensor::zeros(shape, DType::f32, device()), 0, -9);
+  for (const Loss loss : {Loss::cldice_euler, Loss::cldice_boolean}) {
+    const Objective objective({.loss = loss, .alpha = 0.5}, models::Architecture::Kind::unet,
+                              Stage::whole, {logits, none, none, {}, {}}, {});
+    const auto output = autograd::Variable::parameter(logits);
+    backward(objective({output}));
+    EXPECT_THAT(values_of(output.take_gradient()), testing::Each(testing::DoubleNear(0, 1e-3)));
+  }
+}
+
 DTUNET_ON_EACH_DEVICE(Recipes);
 
 TEST(Stages, ShareTheSteps) {
@@ -122,6 +136,7 @@ TEST(Stages, AKeyThatWouldDoNothingIsRefused) {
   };
   expect_refused("unet", R"("iterations": 3)", "iterations has an effect only with a cldice");
   expect_refused("cascade", R"("alpha": 0.3)", "alpha has an effect only");
+  expect_refused("unet-cldice-soft", R"("alpha": 0)", "is plain Dice");
   expect_refused("dtunet", R"("momentum": 0.5)", "the optimiser sgd");
   expect_refused("cascade", R"("loss": "cldice-soft")", "two outputs");
   expect_refused("unet-cldice-euler", R"("iterations": "auto")", "a number of iterations");
