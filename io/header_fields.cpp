@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/csv.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -14,11 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kBlanks = " \t\r";
 constexpr int64_t kMostDataFiles = 1 << 16;
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 /// Short and on one line, whatever a damaged file holds.
 std::string printable(std::string_view text) {

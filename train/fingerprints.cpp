@@ -7,6 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "io/bytes.hpp"
+#include "io/json.hpp"
+#include "io/volume_header.hpp"
+#include "io/volume_names.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -19,11 +22,16 @@ Fingerprint fingerprint_of(const Case& files, bool validates) {
   for (const auto& path :
        {std::optional(files.image), std::optional(files.label), centerline, files.region}) {
     if (!path) continue;
-    const io::MappedFile file(*path);
-    checksum = libdeflate_crc32(checksum, file.bytes().data(), file.bytes().size());
+    // Stored checkpoints know a NIfTI pair by its named half alone.
+    std::vector<std::filesystem::path> parts;
+    if (io::volume_format(*path) != io::VolumeFormat::nifti) parts = io::companion_files(*path);
+    parts.push_back(*path);
+    for (const std::filesystem::path& part : parts) {
+      const io::MappedFile file(part);
+      checksum = libdeflate_crc32(checksum, file.bytes().data(), file.bytes().size());
+    }
   }
-  const std::string quoted = json(files.name).dump(-1, ' ', false, json::error_handler_t::replace);
-  return {json::parse(quoted), validates, checksum};
+  return {json::parse(io::json_text(json(files.name))), validates, checksum};
 }
 
 }  // namespace

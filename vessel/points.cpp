@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include <nanoflann.hpp>
-
+#include "io/point_cloud.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/topology/bit_mask.hpp"
 #include "kernels/topology/bits.cuh"
@@ -29,18 +28,6 @@ void for_each_voxel(const Tensor& mask, const io::Grid& grid, Visit visit) {
 io::Point place(const io::Grid& grid, double z, double y, double x) {
   return grid.to_world({x, y, z});
 }
-
-/// What nanoflann asks of a set of points.
-struct Cloud {
-  const Points& points;
-
-  size_t kdtree_get_point_count() const { return points.size(); }
-  double kdtree_get_pt(size_t index, size_t axis) const { return points[index][axis]; }
-  static bool kdtree_get_bbox(auto& /*box*/) { return false; }
-};
-
-using Tree =
-    nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3>;
 
 }  // namespace
 
@@ -88,8 +75,8 @@ std::vector<float> values_at(const Tensor& volume, const io::Grid& grid, const P
 
 std::vector<Neighbour> nearest(const Points& points, const Points& others) {
   if (others.empty()) fail("an empty set has no nearest point");
-  const Cloud cloud{others};
-  const Tree tree(3, cloud);
+  const io::PointCloud cloud{others};
+  const io::PointTree tree(3, cloud);
   std::vector<Neighbour> found(points.size());
 #pragma omp parallel for schedule(dynamic, 1024)
   for (size_t i = 0; i < points.size(); ++i) {
@@ -103,8 +90,8 @@ std::vector<Neighbour> nearest(const Points& points, const Points& others) {
 
 std::vector<std::vector<uint32_t>> nearest_several(const Points& points, const Points& others,
                                                    size_t count) {
-  const Cloud cloud{others};
-  const Tree tree(3, cloud);
+  const io::PointCloud cloud{others};
+  const io::PointTree tree(3, cloud);
   std::vector<std::vector<uint32_t>> found(points.size(), std::vector<uint32_t>(count));
 #pragma omp parallel for schedule(dynamic, 64)
   for (size_t i = 0; i < points.size(); ++i) {

@@ -40,15 +40,8 @@ struct Pack {
   Words words;
 
   DTUNET_HD void operator()(int64_t row, int64_t group) const {
-    const int64_t first = row * words.width + 8 * group;
-    const int64_t left = words.width - 8 * group;
-    uint64_t voxels = 0;
-    if (left >= 8) {
-      std::memcpy(&voxels, mask + first, 8);
-    } else {
-      for (int i = 0; i < left; ++i) voxels |= uint64_t{mask[first + i]} << 8 * i;
-    }
-    bits[row * words.size.w * 8 + group] = flag_bytes(voxels) * 0x0102040810204080 >> 56;
+    bits[row * words.size.w * 8 + group] =
+        pack_voxels(mask + row * words.width + 8 * group, words.width - 8 * group);
   }
 };
 
@@ -58,15 +51,8 @@ struct Unpack {
   Words words;
 
   DTUNET_HD void operator()(int64_t row, int64_t group) const {
-    const uint64_t byte = bits[row * words.size.w * 8 + group];
-    const uint64_t voxels = flag_bytes(byte * kEachByte & 0x8040201008040201);
-    uint8_t* to = mask + row * words.width + 8 * group;
-    const int64_t left = words.width - 8 * group;
-    if (left >= 8) {
-      std::memcpy(to, &voxels, 8);
-    } else {
-      for (int i = 0; i < left; ++i) to[i] = voxels >> 8 * i;
-    }
+    unpack_voxels(bits[row * words.size.w * 8 + group], mask + row * words.width + 8 * group,
+                  words.width - 8 * group);
   }
 };
 

@@ -1,5 +1,4 @@
 #include <bit>
-#include <cstring>
 
 #include "kernels/for_each.cuh"
 #include "kernels/topology/bit_mask.hpp"
@@ -24,17 +23,9 @@ struct Pack {
   BitLayout layout;
 
   DTUNET_HD void operator()(int64_t z, int64_t y, int64_t group) const {
-    const uint8_t* from = mask + layout.extent.offset(z, y, 8 * group);
-    const int64_t left = layout.extent.w - 8 * group;
-    uint64_t voxels = 0;
-    if (left >= 8) {
-      std::memcpy(&voxels, from, 8);
-    } else {
-      for (int i = 0; i < left; ++i) voxels |= uint64_t{from[i]} << 8 * i;
-    }
-    if (voxels == 0) return;
-    // The product holds bit 8 i at bit 56 + i.
-    bits[layout.position(z, y, 0) / 8 + group] = flag_bytes(voxels) * 0x0102040810204080 >> 56;
+    const uint8_t byte =
+        pack_voxels(mask + layout.extent.offset(z, y, 8 * group), layout.extent.w - 8 * group);
+    if (byte != 0) bits[layout.position(z, y, 0) / 8 + group] = byte;
   }
 };
 
@@ -44,15 +35,8 @@ struct Unpack {
   BitLayout layout;
 
   DTUNET_HD void operator()(int64_t z, int64_t y, int64_t group) const {
-    const uint64_t byte = bits[layout.position(z, y, 0) / 8 + group];
-    const uint64_t voxels = flag_bytes(byte * kEachByte & 0x8040201008040201);
-    uint8_t* to = mask + layout.extent.offset(z, y, 8 * group);
-    const int64_t left = layout.extent.w - 8 * group;
-    if (left >= 8) {
-      std::memcpy(to, &voxels, 8);
-    } else {
-      for (int i = 0; i < left; ++i) to[i] = voxels >> 8 * i;
-    }
+    unpack_voxels(bits[layout.position(z, y, 0) / 8 + group],
+                  mask + layout.extent.offset(z, y, 8 * group), layout.extent.w - 8 * group);
   }
 };
 

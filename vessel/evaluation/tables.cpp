@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/csv.hpp"
+#include "io/json.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
@@ -150,7 +151,7 @@ std::string to_json(const Study& study) {
     json["against"] = json_of(*study.against);
     for (const auto& [name, scores] : tests_of(study)) json["paired"][name] = json_of(scores);
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return io::json_text(json);
 }
 
 std::string to_csv(const Study& study) {
