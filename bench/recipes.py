@@ -64,10 +64,15 @@ def extract(runs: Runs, fold: dict[str, Any], predictions: Path) -> bool:
 
 
 def evaluate(runs: Runs, names: list[str], predictions: Path) -> dict[str, Any] | None:
-    with tempfile.TemporaryDirectory() as truths:
+    with tempfile.TemporaryDirectory() as subset:
+        # Laid out as a data set, so that the ignore label and the coordinates count.
+        truths = Path(subset) / "labelsTr"
+        truths.mkdir()
+        for description in runs.dataset.glob("dataset.json"):
+            (Path(subset) / description.name).symlink_to(description.resolve())
         for name in names:
             for label in files_of(runs.dataset / "labelsTr", name):
-                (Path(truths) / label.name).symlink_to(label.resolve())
+                (truths / label.name).symlink_to(label.resolve())
         # Without any launcher, whose every rank would score all cases.
         command = [runs.dtunet[-1], "evaluate", predictions, truths, "--truth-is", "lumen"]
         command += ["--csv", predictions / "evaluation.csv", *common_options(runs.further)]

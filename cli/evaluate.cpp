@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "train/dataset_json.hpp"
 #include "vessel/evaluation/tables.hpp"
 
 namespace dtunet::cli {
@@ -86,6 +87,9 @@ void add_evaluate(CLI::App& app, Session& session) {
   add_path_option(command, "--pictures", request->pictures,
                   "Folder for NAME_evaluation.png: green found, blue false, red missed");
   command.callback([request, &session] {
+    const train::LabelConventions conventions = train::conventions_of(request->truth);
+    request->ignored_label = conventions.ignored;
+    request->truth_coordinates = conventions.coordinates;
     EvaluateReport report(session);
     const evaluation::Study study = evaluation::run_study(*request, report);
     session.console.result(Json::parse(evaluation::to_json(study)));

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "cli/volume_job.hpp"
-#include "io/output_files.hpp"
 #include "tensor/error.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/lumen/annotation.hpp"
 
 namespace dtunet::cli {
@@ -21,29 +21,35 @@ io::Centerlines read_lines(const LumenOptions& options, const io::Grid& grid) {
   if (io::is_centerline_name(path))
     return io::read_centerlines(path, {.coordinates = options.coordinates, .scan = grid});
   const io::Volume volume = io::read_mask(path);
-  const Tensor mask = vessel::in_order_of(grid, volume.grid, volume.voxels);
-  if (!mask.defined()) fail("{} lies on another grid; resample it to the scan", path);
+  const Tensor mask = vessel::aligned(volume, path, grid, options.job.input);
+  if (vessel::looks_like_scan(mask)) {
+    fail(
+        "{}: over a quarter of it is not zero, so it is no centerline mask; give the scan first, "
+        "then its centerlines",
+        path);
+  }
   return {vessel::lines_of_mask(mask, grid), volume.warnings};
 }
 
 void run_lumen(const LumenOptions& options, Session& session) {
   if (options.coordinates && !io::is_centerline_name(options.centerlines))
     throw CLI::ValidationError("--coordinates", "is for a file of points, not for a mask");
-  io::OutputFiles({options.centerlines}).check(options.job.output);
-  size_t segments = 0;
-  Json outcome =
-      options.job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-        const io::Centerlines read = read_lines(options, grid);
-        session.console.warn(read.warnings);
-        segments = read.lines.size();
-        if (segments == 0)
-          fail("{} holds no centerline; give this scan's annotation", options.centerlines);
-        const vessel::GeneratedLumen lumen = vessel::generate_lumen(scan, grid, read.lines);
-        if (const auto doubt = lumen.doubt())
-          session.console.warn({fmt::format("{}: {}", options.centerlines, *doubt)});
-        return lumen.mask;
-      });
-  outcome["segments"] = segments;
+  io::Centerlines read;
+  VolumeJob job = options.job;
+  job.other_inputs = {options.centerlines};
+  job.read_other_inputs = [&](const io::Grid& grid) {
+    read = read_lines(options, grid);
+    session.console.warn(read.warnings);
+    if (read.lines.empty())
+      fail("{}: holds no centerline; give the scan's annotation", options.centerlines);
+  };
+  Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
+    const vessel::GeneratedLumen lumen = vessel::generate_lumen(scan, grid, read.lines);
+    if (const auto doubt = lumen.doubt())
+      session.console.warn({fmt::format("{}: {}", options.centerlines, *doubt)});
+    return lumen.mask;
+  });
+  outcome["segments"] = read.lines.size();
   session.console.result(outcome);
 }
 

@@ -28,6 +28,7 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
 
   const io::Volume volume = read(input);
   session.console.warn(volume.warnings);
+  if (read_other_inputs) read_other_inputs(volume.grid);
   const Tensor mask = about(input, [&] { return work(volume.voxels.to(device), volume.grid); });
   io::add_volume(outputs, output, mask, volume);
   if (add_other_outputs) add_other_outputs(outputs, volume);

@@ -14,6 +14,8 @@ struct VolumeJob {
   std::string output;
   /// What else the command reads, and no output may replace.
   std::vector<std::filesystem::path> other_inputs;
+  /// Reads those that need the input's grid. Unlike the work's, its errors do not name the input.
+  std::function<void(const io::Grid& grid)> read_other_inputs;
   /// What else it writes, and how it stages that once the work is done.
   std::vector<std::filesystem::path> other_outputs;
   std::function<void(io::OutputFiles& files, const io::Volume& input)> add_other_outputs;

@@ -156,6 +156,12 @@ void check_volume_output_name(const fs::path& path) {
         ".nhdr, .mha or .mhd",
         path.native());
   }
+  if (detached_output(path) && path.filename().native().find('%') != std::string::npos) {
+    fail(
+        "{}: readers take a % in its data file's name for a pattern; leave it out, or end the name "
+        "in .nrrd or .mha",
+        path.native());
+  }
 }
 
 std::optional<fs::path> detached_output(fs::path header) {

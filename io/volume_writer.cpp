@@ -1,6 +1,7 @@
 #include "io/volume_writer.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -78,7 +79,11 @@ Bytes encode_stored(const fs::path& path, const StoredVolume& volume) {
 void add_stored(OutputFiles& outputs, const fs::path& path, const StoredVolume& volume) {
   const std::optional<fs::path> data_file = detached_output(path);
   if (!data_file) return outputs.add(path, encode_stored(path, volume));
-  const auto [header, data] = with_text_header(path, volume, data_file->filename());
+  // Readers take a leading LIST for a keyword, and skip leading blanks and signs.
+  const std::string name = data_file->filename();
+  const bool is_plain =
+      std::isalnum(static_cast<unsigned char>(name[0])) != 0 && !name.starts_with("LIST");
+  const auto [header, data] = with_text_header(path, volume, is_plain ? name : "./" + name);
   outputs.add(*data_file, data);
   outputs.add(path, bytes_of(header));
 }

@@ -11,6 +11,7 @@
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/lumen/annotation.hpp"
 #include "vessel/lumen/lumen.hpp"
 #include "vessel/skeleton.hpp"
@@ -28,22 +29,6 @@ void expect_contrast(const Tensor& image, const fs::path& path) {
                    [&](float value) { return std::isfinite(value) && value != *first; })) {
     fail("{}: the image is constant; export it again", path.native());
   }
-}
-
-/// The voxels in the axis order of the image's grid.
-Tensor aligned(const io::Volume& volume, const io::Grid& image, const fs::path& path) {
-  Tensor voxels = vessel::in_order_of(image, volume.grid, volume.voxels);
-  if (!voxels.defined()) {
-    const auto described = [](const io::Grid& grid) {
-      return fmt::format("{} voxels of {:.4g} mm from ({:.5g})", fmt::join(grid.size, " x "),
-                         fmt::join(grid.spacing(), " x "), fmt::join(grid.to_world({}), ", "));
-    };
-    fail(
-        "{}: its grid, {}, differs in size, place or direction from the image's, {}; resample it "
-        "to the image",
-        path.native(), described(volume.grid), described(image));
-  }
-  return voxels;
 }
 
 /// `dtunet train` has no --coordinates, which a reader's message may advise.
@@ -67,7 +52,7 @@ class CaseReader {
 
   Tensor label(const fs::path& path, decltype(&io::read_mask) reader = io::read_mask) {
     return read(path, reader, [&](const io::Volume& volume) {
-      return grid ? aligned(volume, *grid, path) : Tensor();
+      return grid ? vessel::aligned(volume, path, *grid, "the image") : Tensor();
     });
   }
 
@@ -101,16 +86,6 @@ class CaseReader {
 
   std::vector<std::string>& warnings_;
 };
-
-/// Splits an f32 label into the lumen and, if it has ignored voxels, a narrower region.
-void apply_ignored(float ignored, CaseVolumes& volumes) {
-  const Tensor label = volumes.lumen;
-  const Tensor unknown = kernels::in_range(label, ignored, ignored);
-  const Tensor all = kernels::in_range(label, -INFINITY, INFINITY);
-  volumes.lumen = kernels::without(all, kernels::in_range(label, 0, 0));
-  if (kernels::count_foreground(unknown) == 0) return;
-  volumes.region = kernels::without(volumes.region.defined() ? volumes.region : all, unknown);
-}
 
 void keep_to_region(const Case& files, CaseVolumes& volumes) {
   if (kernels::count_foreground(volumes.region) == 0) {
@@ -170,7 +145,7 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   volumes.grid = *reader.grid;
 
   if (label_is_mask && files.ignored_label)
-    apply_ignored(static_cast<float>(*files.ignored_label), volumes);
+    volumes.lumen = vessel::split_off_ignored(volumes.lumen, *files.ignored_label, volumes.region);
   if (label_is_mask && label_gives_lines) volumes.centerline = volumes.lumen;
   if (files.centerline && !volumes.centerline.defined()) {
     volumes.centerline =

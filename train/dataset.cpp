@@ -5,10 +5,11 @@
 #include <fmt/format.h>
 
 #include "kernels/topology/components.hpp"
+#include "kernels/topology/thinning.hpp"
 #include "train/case_files.hpp"
 #include "train/dataset_json.hpp"
 #include "train/dataset_layout.hpp"
-#include "vessel/lumen/annotation.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/modality.hpp"
 #include "vessel/orientation.hpp"
 
@@ -40,7 +41,9 @@ CaseFacts examine(Case& files, std::vector<std::string>& warnings) {
   }
   return {vessel::Orientation(volumes.grid).grid().spacing(), has_vessel,
           vessel::guess_modality(volumes.image).modality == models::Modality::ct,
-          !files.centerline && vessel::is_only_lines(volumes.lumen)};
+          !files.centerline &&
+              vessel::is_only_lines(volumes.lumen,
+                                    kernels::count_foreground(kernels::thin(volumes.lumen)))};
 }
 
 /// No angiogram has only vessels of one voxel, so if no mask is thicker, all are centerlines. Among
@@ -148,8 +151,8 @@ DataSet DataSet::open(const fs::path& folder) {
   if_present("dataset.json", [&](const fs::path& path) { description = read_description(path); });
   std::vector<CaseFacts> facts;
   for (Case& one : set.cases) {
-    one.ignored_label = description.ignored_label;
-    one.coordinates = description.coordinates;
+    one.ignored_label = description.labels.ignored;
+    one.coordinates = description.labels.coordinates;
     noting_faults(one.name, [&] { facts.push_back(examine(one, set.warnings)); });
   }
   if (!facts.empty() && facts.size() == set.cases.size() &&

@@ -63,6 +63,10 @@ std::optional<io::Coordinates> coordinates(const Json& root) {
   fail(R"(/coordinates is {}; make it "ras", "lps" or "voxels")", given.dump());
 }
 
+LabelConventions conventions_in(const Json& root) {
+  return {ignored_label(root), coordinates(root)};
+}
+
 std::vector<std::string> names_in(const Json& root, size_t fold, const std::string& side) {
   const Json names = root[fold].contains(side) ? root[fold][side] : Json();
   if (!names.is_array() ||
@@ -74,10 +78,27 @@ std::vector<std::string> names_in(const Json& root, size_t fold, const std::stri
 
 }  // namespace
 
+LabelConventions conventions_of(const std::filesystem::path& labels) {
+  namespace fs = std::filesystem;
+  std::error_code unreadable;
+  const fs::path path = fs::absolute(labels, unreadable);
+  const fs::path named =
+      (fs::is_directory(path, unreadable) ? path / "" : path).lexically_normal().parent_path();
+  // The folder may be a link out of its data set, or into it.
+  for (const fs::path& folder : {named, fs::canonical(named, unreadable)}) {
+    const fs::path description = folder.parent_path() / "dataset.json";
+    const bool holds_labels =
+        folder.filename() == "labelsTr" || folder.filename() == "centerlinesTr";
+    if (holds_labels && fs::exists(description, unreadable))
+      return read_json(description, conventions_in);
+  }
+  return {};
+}
+
 Description read_description(const std::filesystem::path& path) {
   return read_json(path, [](const Json& root) {
     if (!root.is_object()) fail(R"(must be an object, as in {{"channel_names": {{"0": "CTA"}}}})");
-    return Description{names_ct(root), ignored_label(root), coordinates(root)};
+    return Description{names_ct(root), conventions_in(root)};
   });
 }
 

@@ -10,11 +10,19 @@
 // The two JSON files of a data set. Errors name the file and the place in it.
 namespace dtunet::train {
 
-/// What dataset.json says that matters here.
+/// What dataset.json says of the files in labelsTr and centerlinesTr.
+struct LabelConventions {
+  std::optional<int> ignored;
+  std::optional<io::Coordinates> coordinates;
+};
+
+/// Those of the data set to which such a folder, or a file in it, belongs. None for any other path.
+LabelConventions conventions_of(const std::filesystem::path& labels);
+
+/// What dataset.json says that matters for training.
 struct Description {
   bool says_ct = false;
-  std::optional<int> ignored_label;
-  std::optional<io::Coordinates> coordinates;
+  LabelConventions labels;
 };
 Description read_description(const std::filesystem::path& path);
 

@@ -110,7 +110,7 @@ std::vector<Case> find_cases(const fs::path& folder, Faults& faults) {
   if (std::error_code error; !fs::is_directory(folder / "imagesTr", error)) {
     fail(
         "{}: has no folder imagesTr; name a data set with imagesTr/NAME_0000.nii.gz and "
-        "labelsTr/NAME.nii.gz",
+        "labelsTr/NAME.nii.gz, which dtunet convert makes of the TubeTK download",
         folder.native());
   }
   const FilesByCase images = find_images(folder / "imagesTr", faults);

@@ -9,6 +9,7 @@
 
 #include "io/output_files.hpp"
 #include "io/volume.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
 #include "vessel/modality.hpp"
 
@@ -16,16 +17,6 @@ namespace dtunet::vessel {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A mask may be stored in another axis order than its scan, but must lie on the same voxels.
-Tensor mask_for(const io::Grid& scan, const io::Volume& mask) {
-  Tensor voxels = in_order_of(scan, mask.grid, mask.voxels);
-  if (!voxels.defined()) {
-    fail("the mask ({} voxels) does not lie on this scan's grid ({}); resample it onto the scan",
-         fmt::join(mask.grid.size, "x"), fmt::join(scan.size, "x"));
-  }
-  return voxels;
-}
 
 class Batch {
  public:
@@ -152,7 +143,9 @@ class Batch {
     summary.warnings = scan.warnings;
     std::ranges::copy(listed.warnings, std::back_inserter(summary.warnings));
     const Extraction result = about(listed.path.string(), [&] {
-      const Tensor mask = mask_ ? mask_for(scan.grid, *mask_) : Tensor();
+      const Tensor mask = request_.mask && mask_
+                              ? aligned(*mask_, *request_.mask, scan.grid, "the scan")
+                              : Tensor();
       choose_model(scan.voxels, summary);
       clock.lap("model");
       listener_.started(summary, index + 1, scans_.size());

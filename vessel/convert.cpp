@@ -5,7 +5,8 @@
 #include "io/volume.hpp"
 #include "io/volume_writer.hpp"
 #include "tensor/error.hpp"
-#include "vessel/graph/build.hpp"
+#include "vessel/given_masks.hpp"
+#include "vessel/lumen/annotation.hpp"
 #include "vessel/tubes.hpp"
 
 namespace dtunet::vessel {
@@ -17,15 +18,14 @@ Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
   }
   const io::Volume mask = io::read_mask(request.input);
   // Thinning would turn a scan into a few meaningless lines without complaint.
-  const std::span<uint8_t> voxels = mask.voxels.span<uint8_t>();
-  if (voxels.size() > 1000 && 4 * std::ranges::count(voxels, 1) > std::ssize(voxels)) {
+  if (looks_like_scan(mask.voxels)) {
     fail(
         "{}: over a quarter of it is not zero, so it is no centerline mask; for a scan, run dtunet "
         "extract",
         request.input.native());
   }
   outputs.add(request.output,
-              io::encode_centerlines(request.output, trace_centerline(mask.voxels, mask.grid)));
+              io::encode_centerlines(request.output, lines_of_mask(mask.voxels, mask.grid)));
   return {"centerlines", mask.warnings};
 }
 

@@ -3,8 +3,8 @@
 #include "io/volume.hpp"
 #include "tensor/error.hpp"
 #include "vessel/atlas/registration.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
-#include "vessel/orientation.hpp"
 
 namespace dtunet::vessel {
 
@@ -18,10 +18,14 @@ GraphJob::Outcome GraphJob::run() const {
   const io::Volume lumen = io::read_mask(mask);
   ReportInput report{.name = io::volume_stem(mask),
                      .grid = lumen.grid,
-
                      .lumen = lumen.voxels,
                      .facts = {{"Mask", mask.filename()}},
                      .warnings = lumen.warnings};
+  if (looks_like_scan(lumen.voxels)) {
+    report.warnings.push_back(mask.string() +
+                              ": over a quarter of it is not zero; check that it is a mask, and "
+                              "for a scan run dtunet extract");
+  }
   const GraphFiles files(output_folder, report.name, further_formats);
   files.check(outputs);
 
@@ -29,10 +33,7 @@ GraphJob::Outcome GraphJob::run() const {
   if (scan) {
     const io::Volume image = io::read_volume(*scan);
     report.warnings.insert(report.warnings.end(), image.warnings.begin(), image.warnings.end());
-    report.image = in_order_of(lumen.grid, image.grid, image.voxels);
-    if (!report.image.defined())
-      fail("{}: does not lie on the grid of {}; give the mask's own scan", scan->string(),
-           mask.string());
+    report.image = aligned(image, *scan, lumen.grid, mask.native());
     if (loaded) {
       about(scan->string(),
             [&] { registration.emplace(*loaded, report.image, lumen.grid, device); });

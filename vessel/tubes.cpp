@@ -5,11 +5,13 @@
 
 #include "io/centerlines/lengths.hpp"
 #include "kernels/extent.hpp"
+#include "vessel/graph/vectors.hpp"
 
 namespace dtunet::vessel {
 namespace {
 
 using io::Point;
+using tracing::dot;
 using Voxel = std::array<int64_t, 3>;
 
 Voxel voxel_at(const Point& at) {
@@ -77,10 +79,6 @@ class Sweep {
   }
 
  private:
-  static double dot(const Point& a, const Point& b) {
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-  }
-
   Ball from_;
   double growth_;
   Point way_{};

@@ -127,5 +127,16 @@ TEST_F(Convert, FaultyTubeTkSubjectsAreNamedAndTheRestGoOn) {
   expect_error(dtunet("convert download other"), 1, "another data set");
 }
 
+TEST_F(Convert, ADataFilesNameIsNotMistakenForAKeywordOrAPattern) {
+  for (const std::string name : {"LISTING.mhd", "LIST x.nhdr", " lead.mhd"}) {
+    ASSERT_EQ(dtunet("convert scan.nii.gz '" + name + "'").status, 0);
+    EXPECT_THAT(text_of(name), HasSubstr("./" + name.substr(0, 4)));
+    EXPECT_EQ(io::read_volume(folder / name).voxels.to_vector<float>(),
+              tube.image.to_vector<float>());
+  }
+  expect_error(dtunet("convert scan.nii.gz '50% stenosis.mhd'"), 1, "pattern");
+  EXPECT_EQ(dtunet("convert scan.nii.gz '50% stenosis.mha'").status, 0);
+}
+
 }  // namespace
 }  // namespace dtunet::test

@@ -76,7 +76,7 @@ TEST_F(GraphProgram, EveryFilePutsTheRodWhereItIs) {
 }
 
 TEST_F(GraphProgram, ExtractGivesTheGraphOfItsLumen) {
-  ASSERT_EQ(dtunet("extract scan.nii.gz -o out").status, 0);
+  ASSERT_EQ(dtunet("extract scan.nii.gz -o out --model ct").status, 0);
   const test::Outcome again =
       dtunet("graph out/scan_lumen.nii.gz --scan scan.nii.gz -o again --json");
   EXPECT_EQ(nlohmann::json::parse(text_of("out/scan_summary.json"))["graph"], again.json());
@@ -93,7 +93,7 @@ TEST_F(GraphProgram, AnEmptyMaskGivesValidFilesAndAWrongCallNone) {
   EXPECT_TRUE(rows_of("out/empty_branches.csv").empty());
 
   save_rod("rod.nii");
-  expect_error(dtunet("graph rod.nii -o none --scan scan.nii.gz"), 1, "does not lie on the grid");
+  expect_error(dtunet("graph rod.nii -o none --scan scan.nii.gz"), 1, "scan.nii.gz: its grid");
   expect_error(dtunet("graph rod.nii -o none --atlas atlas"), 2, "--scan");
   expect_error(dtunet("graph rod.nii -o none --formats stl"), 2, "stl");
   EXPECT_TRUE(files_in("none").empty());

@@ -163,7 +163,7 @@ TEST_F(OnlyCenterlines, GiveTheirLumenToTheCommand) {
   save("other.nii.gz", tube.image, tube.grid);
   expect_error(dtunet(lumen + "a.nii.gz -o a.nii.gz"), 1, "input");
   expect_error(dtunet(lumen + "empty.nii.gz -o x.nii.gz"), 1, "holds no centerline");
-  expect_error(dtunet(lumen + "other.nii.gz -o x.nii.gz"), 1, "another grid");
+  expect_error(dtunet(lumen + "other.nii.gz -o x.nii.gz"), 1, "other.nii.gz: its grid");
   expect_error(dtunet(lumen + "a.nii.gz -o x.nii.gz --coordinates lps"), 2, "not for a mask");
 }
 

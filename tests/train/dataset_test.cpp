@@ -232,5 +232,12 @@ TEST(RealDataSet, OpensThePairs) {
   EXPECT_EQ(set.modality, models::Modality::mr);
 }
 
+TEST(RawDownload, IsPointedToConvert) {
+  const test::TempFolder folder;
+  std::filesystem::create_directories(folder / "Normal-002/MRA");
+  EXPECT_THAT(test::error_of([&] { DataSet::open(folder.path()); }),
+              testing::HasSubstr("dtunet convert"));
+}
+
 }  // namespace
 }  // namespace dtunet::train

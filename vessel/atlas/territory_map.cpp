@@ -6,6 +6,7 @@
 #include "tensor/error.hpp"
 #include "vessel/atlas/tone_volume.hpp"
 #include "vessel/evaluation/territories.hpp"
+#include "vessel/sides.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -57,16 +58,17 @@ void expect_sides(const Tensor& labels, const io::Grid& grid,
       }
     }
   }
-  const auto total = [&](std::string_view ending) {
+  const auto total = [&](std::string_view side) {
     Sum sum;
     for (int i = 1; i < kLabels; ++i) {
-      if (names[i].ends_with(ending)) sum = {sum.count + by_label[i].count, sum.x + by_label[i].x};
+      if (side.empty() || split_off_side(names[i]).side == side)
+        sum = {sum.count + by_label[i].count, sum.x + by_label[i].x};
     }
     return sum;
   };
   if (total("").count == 0) fail("holds no label of an artery in its table; correct either");
-  const Sum left = total(" left");
-  const Sum right = total(" right");
+  const Sum left = total("left");
+  const Sum right = total("right");
   if (left.x * right.count > right.x * left.count)
     fail("its left territories lie on the right; correct its header or its table");
 }

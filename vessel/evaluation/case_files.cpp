@@ -3,23 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "io/volume.hpp"
 #include "tensor/error.hpp"
 #include "vessel/evaluation/lines.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/tubes.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string described(const io::Grid& grid) {
-  return fmt::format("{} voxels of {:.4g} mm from ({:.5g})", fmt::join(grid.size, " x "),
-                     fmt::join(grid.spacing(), " x "), fmt::join(grid.to_world({}), ", "));
-}
 
 class CaseReader {
  public:
@@ -30,9 +23,13 @@ class CaseReader {
     const std::array sides{std::pair(&files_.truth, &one.truth),
                            std::pair(&files_.predicted, &one.predicted)};
     for (const auto& [file, side] : sides) {
-      if (!io::is_centerline_name(file->path)) side->voxels = voxels_of(file->path, io::read_mask);
+      if (io::is_centerline_name(file->path)) continue;
+      const bool keeps_labels = side == &one.truth && files_.ignored_label;
+      side->voxels = voxels_of(file->path, keeps_labels ? io::read_volume : io::read_mask);
     }
     if (files_.region) one.region = voxels_of(*files_.region, io::read_mask);
+    if (files_.ignored_label && one.truth.voxels.defined())
+      one.truth.voxels = split_off_ignored(one.truth.voxels, *files_.ignored_label, one.region);
     if (files_.territories) one.territories = voxels_of(*files_.territories, io::read_volume);
 
     // Against a mask, a line gets about as many points as its skeleton, so that both weigh alike.
@@ -56,18 +53,11 @@ class CaseReader {
       grid_file_ = path;
       return volume.voxels;
     }
-    Tensor voxels = in_order_of(*grid_, volume.grid, volume.voxels);
-    if (!voxels.defined()) {
-      fail(
-          "{}: its grid, {}, differs in size, place or direction from that of {}, {}; resample it "
-          "to that",
-          path.native(), described(volume.grid), grid_file_.native(), described(*grid_));
-    }
-    return voxels;
+    return aligned(volume, path, *grid_, grid_file_.native());
   }
 
   GivenSide lines_of(const CaseFiles::Side& file, double step_mm) {
-    const io::Centerlines read = io::read_centerlines(file.path, {files_.coordinates, grid_});
+    const io::Centerlines read = io::read_centerlines(file.path, {file.coordinates, grid_});
     warn_(read.warnings);
     return about(file.path.native(), [&]() -> GivenSide {
       if (file.kind != Kind::lumen)

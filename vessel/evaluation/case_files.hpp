@@ -13,13 +13,14 @@ struct CaseFiles {
   struct Side {
     std::filesystem::path path;
     Kind kind = Kind::untold;
+    std::optional<io::Coordinates> coordinates;
   };
 
   Side predicted;
   Side truth;
   std::optional<std::filesystem::path> region;
   std::optional<std::filesystem::path> territories;
-  std::optional<io::Coordinates> coordinates;
+  std::optional<int> ignored_label;  ///< where the truth has it, nothing is scored
 };
 
 /// What they hold, on one grid.

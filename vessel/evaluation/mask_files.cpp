@@ -60,6 +60,20 @@ std::vector<fs::path> list_vessels(const fs::path& folder) {
   return paths;
 }
 
+/// Whether a NAME_centerline file comes with a file NAME, which is then its lumen.
+bool accompanies_lumen(const fs::path& path, const std::set<std::string>& stems) {
+  const std::string stem = stem_of(path);
+  return stem.ends_with(kCenterline) && stems.contains(without(stem, kCenterline));
+}
+
+/// Returns whether there were any such files.
+bool drop_accompanying_centerlines(std::vector<fs::path>& paths) {
+  std::set<std::string> stems;
+  for (const fs::path& path : paths) stems.insert(stem_of(path));
+  return std::erase_if(paths,
+                       [&](const fs::path& path) { return accompanies_lumen(path, stems); }) > 0;
+}
+
 /// What the names of the wanted files end in.
 std::string_view ending_among(const std::vector<fs::path>& paths, Kind kind) {
   const auto occurs = [&](std::string_view ending) {
@@ -78,10 +92,11 @@ MaskFiles::MaskFiles(const fs::path& path, std::optional<Kind> kind)
   std::error_code unreadable;
   is_folder_ = fs::is_directory(path, unreadable);
   if (unreadable) fail("{}: cannot read: {}", path.native(), unreadable.message());
-  const std::vector<fs::path> paths = !is_folder_ ? std::vector{path}
-                                      : kind      ? list_vessels(path)
-                                                  : io::list_volumes(path);
-  const std::string_view ending = ending_among(paths, kind_);
+  std::vector<fs::path> paths = !is_folder_ ? std::vector{path}
+                                : kind      ? list_vessels(path)
+                                            : io::list_volumes(path);
+  const bool has_lumens = kind_ != Kind::centerline && drop_accompanying_centerlines(paths);
+  const std::string_view ending = ending_among(paths, has_lumens ? Kind::lumen : kind_);
   if (ending == kCenterline) kind_ = Kind::centerline;
   for (const fs::path& file : paths) {
     const std::string stem = stem_of(file);

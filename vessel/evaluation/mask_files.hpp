@@ -14,8 +14,8 @@ namespace dtunet::vessel::evaluation {
 class MaskFiles {
  public:
   /// A folder that holds files NAME_lumen, as `extract` writes them, consists of those alone. So
-  /// does one of NAME_centerline files, where they are asked for or there is no lumen.
-  /// Without a `kind`, only volumes are looked for.
+  /// does one of NAME_centerline files, where they are asked for or no lumen, NAME_lumen or NAME,
+  /// is beside them. Without a `kind`, only volumes are looked for.
   explicit MaskFiles(const std::filesystem::path& path, std::optional<Kind> kind = {});
 
   /// A name may have gained or lost the _0000 of nnU-Net's images.

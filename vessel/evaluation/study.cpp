@@ -136,11 +136,13 @@ class StudyJob {
   CaseScores score_case(const std::string& name, const fs::path& file, Kind kind,
                         bool with_picture) {
     const fs::path& truth_file = truth_.all().at(name);
-    const CaseFiles files{{file, kind},
-                          {truth_file, truth_.kind()},
-                          find_any(regions_, "region", name),
-                          find_any(labels_, "territories", name),
-                          request_.coordinates};
+    const CaseFiles files{
+        {file, kind, request_.coordinates},
+        {truth_file, truth_.kind(),
+         request_.coordinates ? request_.coordinates : request_.truth_coordinates},
+        find_any(regions_, "region", name),
+        find_any(labels_, "territories", name),
+        request_.ignored_label};
     const Case one = read_case(files, [&](const auto& messages) { listener_.warn(messages); });
 
     const std::string subject = fmt::format("{} against {}", file.native(), truth_file.native());

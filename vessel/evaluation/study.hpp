@@ -23,6 +23,10 @@ struct StudyRequest {
   std::vector<double> thresholds_mm = ScoreOptions().thresholds_mm;
   bool by_radius = false;
 
+  // What the truth's data set says.
+  std::optional<int> ignored_label;
+  std::optional<io::Coordinates> truth_coordinates;  ///< `coordinates` goes before it
+
   // A file for all cases, or a folder with one for each.
   std::optional<Path> region;
   std::optional<Path> territories;

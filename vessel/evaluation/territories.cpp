@@ -6,6 +6,7 @@
 
 #include "io/bytes.hpp"
 #include "tensor/error.hpp"
+#include "vessel/sides.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
@@ -20,10 +21,9 @@ std::vector<Territory> with_unions(const std::vector<Territory>& listed) {
   std::vector<Territory> all = listed;
   for (const bool hemispheres : {false, true}) {
     for (const auto& [name, labels] : listed) {
-      if (!name.ends_with(" left") && !name.ends_with(" right")) continue;
-      const size_t space = name.rfind(' ');
-      for (const float label : labels)
-        add_label(all, hemispheres ? name.substr(space + 1) : name.substr(0, space), label);
+      const auto [artery, side] = split_off_side(name);
+      if (side.empty()) continue;
+      for (const float label : labels) add_label(all, hemispheres ? side : artery, label);
     }
   }
   return all;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/skeleton.hpp"
 
 namespace dtunet::vessel::evaluation {
@@ -23,13 +23,13 @@ Vessels as_lumen(const Tensor& mask, const io::Grid& grid) {
 /// Whether a mask that was taken for a lumen has on average under two voxels in a cross-section.
 bool is_only_a_line(const Vessels& vessels, Kind told) {
   return told == Kind::untold && vessels.is_lumen &&
-         kernels::count_foreground(vessels.mask) < 2 * std::ssize(vessels.centerline);
+         is_only_lines(vessels.mask, std::ssize(vessels.centerline));
 }
 
 void warn_of_scan(const char* side, const Tensor& mask, std::vector<std::string>& warnings) {
-  if (!mask.defined() || 2 * kernels::count_foreground(mask) <= mask.count()) return;
-  warnings.push_back(
-      fmt::format("the {} fills most of the volume; check that it is a mask and no scan", side));
+  if (!mask.defined() || !looks_like_scan(mask)) return;
+  warnings.push_back(fmt::format(
+      "the {} fills over a quarter of the volume; check that it is a mask and no scan", side));
 }
 
 Tensor cut(const Tensor& mask, const Tensor& region) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "vessel/sides.hpp"
+
 namespace dtunet::vessel {
 namespace {
 
@@ -10,10 +12,10 @@ std::vector<SideRatio> sides_of(const std::vector<TerritoryLength>& territories)
   std::map<std::string, SideRatio> pairs;
   SideRatio all{"hemisphere"};
   for (const auto& [name, length_mm] : territories) {
-    const bool left = name.ends_with(" left");
-    if (!left && !name.ends_with(" right")) continue;
-    const std::string bare = name.substr(0, name.rfind(' '));
-    SideRatio& pair = pairs.try_emplace(bare, SideRatio{bare}).first->second;
+    const auto [artery, side] = split_off_side(name);
+    if (side.empty()) continue;
+    const bool left = side == "left";
+    SideRatio& pair = pairs.try_emplace(artery, SideRatio{artery}).first->second;
     for (SideRatio* sum : {&pair, &all}) (left ? sum->left_mm : sum->right_mm) += length_mm;
   }
   if (pairs.empty()) return {};

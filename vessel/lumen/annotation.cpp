@@ -2,7 +2,6 @@
 
 #include "io/point_cloud.hpp"
 #include "kernels/topology/components.hpp"
-#include "kernels/topology/thinning.hpp"
 #include "kernels/volume/maps.hpp"
 #include "vessel/graph/build.hpp"
 #include "vessel/lumen/series.hpp"
@@ -51,13 +50,6 @@ std::vector<io::Polyline> lines_of_mask(const Tensor& mask, const io::Grid& grid
     return trace_centerline(mask, grid);
   const Tensor links = draw_centerlines(links_between(voxel_centres(mask, grid)), grid);
   return trace_centerline(kernels::either(mask, links), grid);
-}
-
-bool is_only_lines(const Tensor& mask) {
-  // A line that steps through faces alone has up to three voxels for each of its skeleton's, and
-  // about two on average.
-  const int64_t voxels = kernels::count_foreground(mask);
-  return voxels > 0 && voxels <= 2 * kernels::count_foreground(kernels::thin(mask));
 }
 
 }  // namespace dtunet::vessel

@@ -29,13 +29,16 @@ Segment segment_along(const Path& path, const Scan& scan, double most_noise) {
   return segment;
 }
 
+/// In noise alone, half of the sections find some bright speck with a wall, but not on the line.
 double share_seen(const std::vector<Segment>& segments, const Scan& scan) {
+  constexpr double kLeastContrast = 3;  // times the noise
   double all = 0;
   double seen = 0;
   for (const Segment& segment : segments) {
     for (const Section& section : segment.sections) {
       all += scan.holds(section.origin);
-      seen += section.shows_wall(0.3);
+      const double contrast = scan(section.origin) - section.outside;
+      seen += section.shows_wall(0.3) && contrast > kLeastContrast * segment.noise;
     }
   }
   return all > 0 ? seen / all : 1;

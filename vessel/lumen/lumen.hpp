@@ -11,7 +11,7 @@ namespace dtunet::vessel {
 struct GeneratedLumen {
   /// u8 on the scan's grid, on the CPU. It holds every voxel that a line passes.
   Tensor mask;
-  /// Of the cross-sections in the scan, those that show much of a wall.
+  /// Of the cross-sections in the scan, those that are bright at the line and show much of a wall.
   double share_seen = 1;
 
   /// A warning, if most of the lines seem to lie in no vessel.
@@ -23,10 +23,5 @@ struct GeneratedLumen {
 /// gives the steps.
 GeneratedLumen generate_lumen(const Tensor& scan, const io::Grid& grid,
                               const std::vector<io::Polyline>& lines);
-
-inline Tensor lumen_from_centerlines(const Tensor& scan, const io::Grid& grid,
-                                     const std::vector<io::Polyline>& lines) {
-  return generate_lumen(scan, grid, lines).mask;
-}
 
 }  // namespace dtunet::vessel

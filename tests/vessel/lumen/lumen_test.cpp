@@ -1,5 +1,7 @@
 #include "vessel/lumen/lumen.hpp"
 
+#include <random>
+
 #include <gmock/gmock.h>
 #include <omp.h>
 
@@ -22,7 +24,7 @@ using test::LumenPhantomOptions;
 using test::LumenScore;
 
 Tensor lumen_of(const LumenPhantom& phantom) {
-  return lumen_from_centerlines(phantom.scan, phantom.grid, {phantom.line});
+  return generate_lumen(phantom.scan, phantom.grid, {phantom.line}).mask;
 }
 
 double dice(const Tensor& a, const Tensor& b) {
@@ -48,7 +50,9 @@ void expect_to_cope_with(Hardship hardship, const std::string& name) {
   std::vector<LumenScore> thresholded;
   for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 4); ++seed) {
     const LumenPhantom phantom(LumenPhantomOptions::drawn(hardship, seed));
-    ours.push_back(phantom.score(lumen_of(phantom)));
+    const GeneratedLumen found = generate_lumen(phantom.scan, phantom.grid, {phantom.line});
+    EXPECT_FALSE(found.doubt()) << seed;
+    ours.push_back(phantom.score(found.mask));
     thresholded.push_back(phantom.score(phantom.half_maximum()));
     EXPECT_GE(ours.back().dice, 0.85) << seed;
     EXPECT_LT(ours.back().radius_error, 0.5) << seed;
@@ -99,9 +103,9 @@ TEST(Lumen, ClosesJunctionsAndEndsWithAnyNumberOfThreads) {
   const Tubes tubes(fork());
   const int threads = omp_get_max_threads();
   set_cpu_threads(1);
-  const Tensor alone = lumen_from_centerlines(tubes.scan, tubes.grid, fork());
+  const Tensor alone = generate_lumen(tubes.scan, tubes.grid, fork()).mask;
   set_cpu_threads(3);
-  const Tensor together = lumen_from_centerlines(tubes.scan, tubes.grid, fork());
+  const Tensor together = generate_lumen(tubes.scan, tubes.grid, fork()).mask;
   set_cpu_threads(threads);
   EXPECT_EQ(alone.to_vector<uint8_t>(), together.to_vector<uint8_t>());
   EXPECT_GT(dice(alone, tubes.lumen), 0.93);
@@ -119,14 +123,14 @@ TEST(Lumen, TakesThickAndDottedMasks) {
   for (const Tensor& mask : {draw_tubes(thick, tubes.grid), dotted}) {
     const std::vector<io::Polyline> lines = lines_of_mask(mask, tubes.grid);
     EXPECT_LE(lines.size(), 4);
-    EXPECT_GT(dice(lumen_from_centerlines(tubes.scan, tubes.grid, lines), tubes.lumen), 0.9);
+    EXPECT_GT(dice(generate_lumen(tubes.scan, tubes.grid, lines).mask, tubes.lumen), 0.9);
   }
 }
 
 TEST(Lumen, MakesABallOfAPoint) {
   const std::vector<io::Polyline> point{{{{20, 20, 20}}, {4.5}}};
   const Tubes ball(point);
-  EXPECT_GT(dice(lumen_from_centerlines(ball.scan, ball.grid, point), ball.lumen), 0.9);
+  EXPECT_GT(dice(generate_lumen(ball.scan, ball.grid, point).mask, ball.lumen), 0.9);
 }
 
 TEST(Lumen, KeepsToLinesThatLieInNoVesselAndSaysSo) {
@@ -136,14 +140,29 @@ TEST(Lumen, KeepsToLinesThatLieInNoVesselAndSaysSo) {
   EXPECT_EQ(count_foreground(found.mask), 40);
   EXPECT_THAT(found.doubt(), testing::Optional(testing::HasSubstr("only 0 %")));
   EXPECT_FALSE(generate_lumen(tubes.scan, tubes.grid, fork()).doubt());
-  EXPECT_EQ(count_foreground(lumen_from_centerlines(tubes.scan, tubes.grid, {})), 0);
+  EXPECT_EQ(count_foreground(generate_lumen(tubes.scan, tubes.grid, {}).mask), 0);
+}
+
+TEST(Lumen, DoubtsLinesThroughNoise) {
+  const Tubes tubes(fork());
+  for (int seed = 0; seed < 8; ++seed) {
+    std::mt19937 bits(seed);
+    std::normal_distribution<float> noise(100, 20);
+    const std::span<float> voxels = tubes.scan.span<float>();
+    std::ranges::generate(voxels, [&] { return noise(bits); });
+    // Neighbours share their noise, as in a scan.
+    for (const size_t stride : {1, 1, 40, 40, 1600, 1600})
+      for (size_t i = 0; i + stride < voxels.size(); ++i)
+        voxels[i] = (voxels[i] + voxels[i + stride]) / 2;
+    EXPECT_TRUE(generate_lumen(tubes.scan, tubes.grid, fork()).doubt()) << seed;
+  }
 }
 
 TEST(Lumen, TakesNotANumberAsBackgroundAndRefusesItAsAPoint) {
   const Tubes tubes(fork());
   std::ranges::fill(tubes.scan.slice(0, 1).span<float>(), NAN);
   std::ranges::fill(tubes.scan.slice(38, 40).span<float>(), INFINITY);
-  EXPECT_GT(dice(lumen_from_centerlines(tubes.scan, tubes.grid, fork()), tubes.lumen), 0.93);
+  EXPECT_GT(dice(generate_lumen(tubes.scan, tubes.grid, fork()).mask, tubes.lumen), 0.93);
   EXPECT_THAT(test::error_of([&] {
                 generate_lumen(tubes.scan, tubes.grid, {{{{1, NAN, 1}}}});
               }),

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "io/volume.hpp"
+
+// What every command checks and does to the volumes that a user brings beside a scan.
+namespace dtunet::vessel {
+
+/// The voxels of the volume from `path` in the axis order of `grid`, which is that of `owner`.
+/// Fails unless both are the same voxels.
+Tensor aligned(const io::Volume& volume, const std::filesystem::path& path, const io::Grid& grid,
+               std::string_view owner);
+
+/// Whether over a quarter of a u8 mask is set, as when a scan was read for one. Vessels fill that
+/// much only of a tiny crop.
+bool looks_like_scan(const Tensor& mask);
+
+/// Whether a u8 mask has on average under two voxels for each of its skeleton's. An empty one has
+/// not.
+bool is_only_lines(const Tensor& mask, int64_t skeleton_voxels);
+
+/// The u8 mask of the vessels in an f32 label. If it has `ignored` voxels, they leave `region`,
+/// which may be undefined for the whole volume.
+Tensor split_off_ignored(const Tensor& label, int ignored, Tensor& region);
+
+}  // namespace dtunet::vessel
