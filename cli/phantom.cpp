@@ -1,10 +1,9 @@
-#include "train/phantom.hpp"
-
 #include <memory>
 
 #include "cli/command.hpp"
 #include "io/output_files.hpp"
 #include "io/volume.hpp"
+#include "train/phantom/head.hpp"
 
 namespace dtunet::cli {
 namespace {
@@ -13,12 +12,14 @@ struct PhantomArguments {
   std::string output;
   std::string modality = "ct";
   train::PhantomOptions options;
+  bool random = false;
 };
 
 void run_phantom(const PhantomArguments& given, Session& session) {
   train::PhantomOptions options = given.options;
   options.modality = models::parse_modality(given.modality);
-  const train::Phantom phantom = train::make_head_phantom(options);
+  const train::Phantom phantom =
+      given.random ? train::make_random_phantom(options) : train::make_head_phantom(options);
   const io::Volume like = io::make_volume(phantom.image, phantom.grid);
   io::OutputFiles outputs;
   Json written;
@@ -52,8 +53,13 @@ void add_phantom(CLI::App& app, Session& session) {
       .add_option("--size", given->options.size,
                   "Voxels along right, anterior, superior (160,192,144)")
       ->delimiter(',');
-  command.add_option("--spacing", given->options.spacing, "Their sizes in mm (0.6,0.6,0.6)")
-      ->delimiter(',');
+  CLI::Option* spacing =
+      command.add_option("--spacing", given->options.spacing, "Their sizes in mm (0.6,0.6,0.6)")
+          ->delimiter(',');
+  command
+      .add_flag("--random", given->random,
+                "Not a plain head, but a piece of a random one as the recipes ct and mr train on")
+      ->excludes(spacing);
   command.add_option("--seed", given->options.seed, "Chooses the vessel tree and the noise")
       ->capture_default_str();
   command.callback([given, &session] { run_phantom(*given, session); });

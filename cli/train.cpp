@@ -96,6 +96,8 @@ struct TrainArguments {
 
 void run_train(const TrainArguments& given, bool threads_given, Session& session) {
   const train::TrainingRequest request{given.data_set, given.output, given.changes(), given.resume};
+  if (given.data_set.empty() && !given.resume && !request.changes.contains("phantoms"))
+    throw CLI::RequiredError("DATASET");
   const train::Ranks ranks;
   TrainingReport listener(session.console);
   try {
@@ -117,13 +119,14 @@ void add_train(CLI::App& app, Session& session) {
   CLI::App& command = add_command(app, session, "train", "Train a model on scans with labels",
                                   "dtunet train my_data -o run --fold 0 --steps 5000");
   const auto given = std::make_shared<TrainArguments>();
-  command.add_option("DATASET", given->data_set, "A folder with imagesTr/ and labelsTr/")
-      ->required();
+  command.add_option("DATASET", given->data_set,
+                     "A folder with imagesTr/ and labelsTr/; none for the recipes ct and mr");
   command.add_option("-o,--output", given->output, "Folder for model.safetensors and the rest")
       ->required();
   command
       .add_option("--recipe", given->recipe,
-                  "dtunet (the default), dtunet-no-fusion, unet-lumen, unet-lumen-cldice, "
+                  "dtunet (the default); ct and mr, on phantoms; dtunet-no-fusion, unet-lumen, "
+                  "unet-lumen-cldice, "
                   "unet-centerline, unet-distance, unet-heatmap; cascade, unet, unet-cldice-soft, "
                   "unet-cldice-euler, unet-cldice-boolean, unet-skeleton-recall; or a JSON file. "
                   "The defaults below are dtunet's")

@@ -61,6 +61,20 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
   return recipe;
 }
 
+DataSet data_for(const Recipe& recipe, const fs::path& folder) {
+  if (recipe.phantoms != folder.empty()) {
+    recipe.phantoms ? fail(
+                          "{}: this recipe trains on phantoms; leave the data set out, or "
+                          "fine-tune on it with --init",
+                          folder.string())
+                    : fail("name a data set to train on, or give --recipe ct or mr for phantoms");
+  }
+  if (!recipe.phantoms) return DataSet::open(folder);
+  DataSet none;
+  none.spacing = models::Settings::defaults(none.modality).spacing_mm.value();
+  return none;
+}
+
 Split split_for(const Recipe& recipe, const DataSet& data) {
   if (recipe.fold == Recipe::kNoFold) return {data.cases, {}};
   if (recipe.fold >= std::ssize(data.folds)) {
@@ -139,7 +153,7 @@ TrainingOutcome train_folds(const TrainingRequest& request, const RunContext& co
   DataSet data;
   context.together([&] {
     outcome.recipe = resolve_recipe(request.changes, paths, context);
-    data = DataSet::open(request.data_set);
+    data = data_for(outcome.recipe, request.data_set);
   });
   if (context.leads()) {
     context.listener.warn(data.warnings);

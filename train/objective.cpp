@@ -42,6 +42,13 @@ void Objective::prepare(int64_t step_from_0) const {
 }
 
 Variable Objective::operator()(const std::vector<Variable>& logits) const {
+  Variable loss = main_loss(logits);
+  if (options_.cross_entropy_weight == 0 || stage_ == Stage::skeleton) return loss;
+  return loss + affine(autograd::cross_entropy_loss(logits[0], batch_.lumen, batch_.region, peers_),
+                       options_.cross_entropy_weight, 0);
+}
+
+Variable Objective::main_loss(const std::vector<Variable>& logits) const {
   const auto& [image, lumen, centerline, region, map] = batch_;
   if (logits.size() == 2 && second_paper_ && options_.loss == Loss::usual) {
     return overlap({.lumen_dice = 1,
@@ -56,8 +63,7 @@ Variable Objective::operator()(const std::vector<Variable>& logits) const {
   if (skeletonises(options_.loss)) return with_skeleton(logits[0]);
   if (options_.loss == Loss::skeleton_recall) {
     return overlap({.lumen_dice = 1, .skeleton_recall = options_.recall_weight}, logits,
-                   {lumen, centerline}) +
-           autograd::cross_entropy_loss(logits[0], lumen, region, peers_);
+                   {lumen, centerline});
   }
   if (options_.target == Target::distance || options_.target == Target::heatmap)
     return autograd::squared_error_loss(logits[0], map, region, peers_);

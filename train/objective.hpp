@@ -18,6 +18,7 @@ class Objective {
   autograd::Variable operator()(const std::vector<autograd::Variable>& logits) const;
 
  private:
+  autograd::Variable main_loss(const std::vector<autograd::Variable>& logits) const;
   /// With the kind of Dice that the architecture's paper uses.
   autograd::Variable overlap(kernels::Overlaps terms,
                              const std::vector<autograd::Variable>& outputs,

@@ -38,6 +38,8 @@ struct ObjectiveOptions {
   double cldice_weight = 0.5;
   double recall_weight = 1;
 
+  double cross_entropy_weight = 0;  // of the lumen, on top of any loss
+
   // These decide the skeleton's noise.
   uint64_t seed = 0;
   int rank = 0;

@@ -17,33 +17,39 @@ namespace dtunet::train {
 namespace {
 
 using Json = RecipeKey::Json;
-using Kind = models::Architecture::Kind;
 
 struct BuiltinRecipe {
   std::string_view name;
-  Kind architecture;
-  std::string_view target = "lumen";
-  std::string_view loss = "auto";
+  std::string_view json;
 };
 
-constexpr std::array<BuiltinRecipe, 13> kBuiltinRecipes{
-    {{"dtunet", Kind::dtunet},
-     {"dtunet-no-fusion", Kind::no_fusion},
-     {"unet-lumen", Kind::single_decoder},
-     {"unet-lumen-cldice", Kind::single_decoder, "lumen", "cldice-soft"},
-     {"unet-centerline", Kind::single_decoder, "centerline"},
-     {"unet-distance", Kind::single_decoder, "distance"},
-     {"unet-heatmap", Kind::single_decoder, "heatmap"},
-     {"cascade", Kind::cascade},
-     {"unet", Kind::unet},
-     {"unet-cldice-soft", Kind::unet, "lumen", "cldice-soft"},
-     {"unet-cldice-euler", Kind::unet, "lumen", "cldice-euler"},
-     {"unet-cldice-boolean", Kind::unet, "lumen", "cldice-boolean"},
-     {"unet-skeleton-recall", Kind::unet, "lumen", "skeleton-recall"}}};
+constexpr std::string_view kOnPhantoms =
+    R"({"phantoms": true, "fold": "none", "width": 16, "patch": [48, 48, 48], "batch": 4,
+    "steps": 3200, "alpha": 0.4, "cross_entropy_weight": 1, "rate": 1e-3, "linear_decay": true,
+    "weight_decay": 0, "half_size": true})";
+
+// clang-format off
+constexpr BuiltinRecipe kBuiltinRecipes[] = {
+    {"dtunet", R"({"architecture": "dtunet"})"},
+    {"dtunet-no-fusion", R"({"architecture": "dtunet-no-fusion"})"},
+    {"unet-lumen", R"({"architecture": "single-decoder"})"},
+    {"unet-lumen-cldice", R"({"architecture": "single-decoder", "loss": "cldice-soft"})"},
+    {"unet-centerline", R"({"architecture": "single-decoder", "target": "centerline"})"},
+    {"unet-distance", R"({"architecture": "single-decoder", "target": "distance"})"},
+    {"unet-heatmap", R"({"architecture": "single-decoder", "target": "heatmap"})"},
+    {"ct", kOnPhantoms},
+    {"mr", kOnPhantoms},
+    {"cascade", R"({"architecture": "cascade"})"},
+    {"unet", R"({"architecture": "unet"})"},
+    {"unet-cldice-soft", R"({"architecture": "unet", "loss": "cldice-soft"})"},
+    {"unet-cldice-euler", R"({"architecture": "unet", "loss": "cldice-euler"})"},
+    {"unet-cldice-boolean", R"({"architecture": "unet", "loss": "cldice-boolean"})"},
+    {"unet-skeleton-recall", R"({"architecture": "unet", "loss": "skeleton-recall"})"}};
+// clang-format on
 
 std::string names_of(const auto& table) {
   std::vector<std::string_view> names;
-  names.reserve(table.size());
+  names.reserve(std::size(table));
   for (const auto& row : table) names.emplace_back(row.name);
   return fmt::to_string(fmt::join(names, ", "));
 }
@@ -63,11 +69,20 @@ Changes change(const std::string& name, const Json& value) {
   return {{name, io::json_text(key.write(recipe))}};
 }
 
+Changes changes_of(const Json& object) {
+  Changes changes;
+  for (const auto& item : object.items()) changes.merge(change(item.key(), item.value()));
+  return changes;
+}
+
 std::optional<Changes> builtin_recipe(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltinRecipes, name, &BuiltinRecipe::name);
-  if (found == kBuiltinRecipes.end()) return std::nullopt;
-  return overlay(change("architecture", name_of(found->architecture)),
-                 overlay(change("target", found->target), change("loss", found->loss)));
+  if (found == std::end(kBuiltinRecipes)) return std::nullopt;
+  // A recipe names its target even where a model to fine-tune has another.
+  Json object{{"target", "lumen"}, {"loss", "auto"}};
+  object.update(Json::parse(found->json));
+  if (object.contains("phantoms")) object["modality"] = object["init"] = name;
+  return changes_of(object);
 }
 
 Json parse_object(std::string_view text) {
@@ -100,9 +115,7 @@ Changes changes_in(std::string_view text) {
     changes = *base;
     object.erase("base");
   }
-  for (const auto& item : object.items())
-    changes = overlay(changes, change(item.key(), item.value()));
-  return changes;
+  return overlay(changes, changes_of(object));
 }
 
 Json json_or_text(const std::string& text) {

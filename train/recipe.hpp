@@ -53,6 +53,7 @@ struct Recipe {
   std::array<double, 3> stages{1, 1, 1};  // shares of the steps
   bool freeze_skeleton = true;
 
+  bool phantoms = false;  // instead of a data set
   int64_t fold = 0;
   bool swap_split = false;
   std::optional<models::Modality> modality;
@@ -71,6 +72,7 @@ struct Recipe {
   double skeleton_weight = 0.5;
   double cldice_weight = 0.5;
   double recall_weight = 1;
+  double cross_entropy_weight = 0;
 
   int64_t steps = 20'000;
   int64_t batch = 4;
@@ -82,6 +84,7 @@ struct Recipe {
   double weight_decay = 5e-4;
   std::string precision = "auto";
 
+  bool half_size = false;  // the models' convolutions are stored in bf16
   std::optional<int64_t> validate_every;
   double checkpoint_seconds = 300;
 };

@@ -16,6 +16,17 @@ bool is_topology_aware(Kind architecture, Loss loss) {
          (architecture != Kind::cascade || loss == Loss::topology_aware);
 }
 
+void expect_to_suit_phantoms(const Recipe& recipe) {
+  if (!recipe.modality) fail("phantoms need a modality; use the recipe ct or mr");
+  if (recipe.fold != Recipe::kNoFold) fail("phantoms have no folds; give --fold none");
+  if (recipe.z_score)
+    fail("a Z-score needs whole scans, which phantoms are not; set z_score=false");
+  if (recipe.target == models::Target::distance || recipe.target == models::Target::heatmap ||
+      recipe.loss == Loss::skeleton_recall) {
+    fail("phantoms have only a lumen and a centerline as labels; choose another target or loss");
+  }
+}
+
 void expect_changes_to_matter(const Recipe& recipe) {
   const bool cascade = recipe.architecture == Kind::cascade;
   const bool fine_tunes = cascade && recipe.stages[2] > 0;
@@ -35,6 +46,10 @@ void expect_changes_to_matter(const Recipe& recipe) {
       {"skeleton_weight", own_loss, "the cascade's own loss in fine-tuning"},
       {"cldice_weight", own_loss, "the cascade's own loss in fine-tuning"},
       {"recall_weight", recipe.loss == Loss::skeleton_recall, "the loss skeleton-recall"},
+      {"cross_entropy_weight", recipe.target == models::Target::lumen, "the target lumen"},
+      {"augmentation", !recipe.phantoms, "a data set"},
+      {"flips", !recipe.phantoms, "a data set"},
+      {"elastic", !recipe.phantoms, "a data set"},
       {"stages", cascade, "a cascade"},
       {"freeze_skeleton", fine_tunes, "a cascade's fine-tuning"},
       {"momentum", recipe.optimiser == layers::OptimiserOptions::Method::sgd, "the optimiser sgd"}};
@@ -57,6 +72,7 @@ Recipe usual_recipe(Kind architecture, Loss loss) {
     recipe.iterations = 5;
     recipe.skeleton_gradient = false;
   }
+  if (loss == Loss::skeleton_recall) recipe.cross_entropy_weight = 1;
   if (!has_instance_norm(architecture)) return recipe;
 
   constexpr int64_t kEpochs = 750;
@@ -95,6 +111,7 @@ void expect_consistent(const Recipe& recipe) {
     fail("with alpha 0 the loss {} is plain Dice; give --alpha 0.5, or the loss auto", loss);
   if (recipe.swap_split && recipe.fold == Recipe::kNoFold)
     fail("swap_split needs a fold to swap; give --fold a number, or all");
+  if (recipe.phantoms) expect_to_suit_phantoms(recipe);
   expect_changes_to_matter(recipe);
   stages_of(recipe);
 }

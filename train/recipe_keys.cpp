@@ -148,6 +148,7 @@ const std::vector<RecipeKey>& recipe_keys() {
       key("stages", &Recipe::stages,
           three("three shares of the steps, each 0 or more", number(0.0, 1e9))),
       key("freeze_skeleton", &Recipe::freeze_skeleton, boolean()),
+      key("phantoms", &Recipe::phantoms, boolean()),
       key("fold", &Recipe::fold,
           one_of<int64_t>({{"all", Recipe::kAllFolds}, {"none", Recipe::kNoFold}}, whole(0, 9999))),
       key("swap_split", &Recipe::swap_split, boolean()),
@@ -175,6 +176,7 @@ const std::vector<RecipeKey>& recipe_keys() {
       key("skeleton_weight", &Recipe::skeleton_weight, number(0.0, 1e3)),
       key("cldice_weight", &Recipe::cldice_weight, number(0.0, 1e3)),
       key("recall_weight", &Recipe::recall_weight, number(0.0, 1e3)),
+      key("cross_entropy_weight", &Recipe::cross_entropy_weight, number(0.0, 1e3)),
       key("steps", &Recipe::steps, whole(1, kMostSteps)),
       key("batch", &Recipe::batch, whole(1, 4096)),
       key("seed", &Recipe::seed, whole(0, kMostSeed)),
@@ -186,6 +188,7 @@ const std::vector<RecipeKey>& recipe_keys() {
       key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
       key("precision", &Recipe::precision,
           one_of<std::string>({{"auto", "auto"}, {"fp32", "fp32"}, {"bf16", "bf16"}})),
+      key("half_size", &Recipe::half_size, boolean()),
       key("validate_every", &Recipe::validate_every, auto_or(whole(1, kMostSteps))),
       key("checkpoint_seconds", &Recipe::checkpoint_seconds, number(0.0, 1e6))};
   return keys;

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "io/output_files.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/precision.hpp"
 #include "train/curves.hpp"
+#include "train/phantom/source.hpp"
 #include "train/sampler.hpp"
 #include "train/stages.hpp"
 #include "train/starting_model.hpp"
@@ -43,6 +45,13 @@ LineTarget line_target(const Recipe& recipe) {
                                                                  : LineTarget::thin;
 }
 
+std::unique_ptr<PatchSource> patches_for(const Recipe& recipe, const Split& split,
+                                         const models::Settings& settings,
+                                         const SamplerOptions& options) {
+  if (recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
+  return std::make_unique<Sampler>(split.training, settings, options);
+}
+
 class Loop {
  public:
   Loop(Checkpoint& state, const Split& split, const RunPaths& paths, const RunContext& context)
@@ -53,19 +62,19 @@ class Loop {
         paths_(paths),
         context_(context),
         precision_(kernels::parse_precision(recipe_.precision, context.device)),
-        sampler_(split.training, state.model.settings,
-                 {.batch = recipe_.batch,
-                  .rank = context.ranks.rank(),
-                  .ranks = context.ranks.count(),
-                  .seed = static_cast<uint64_t>(recipe_.seed),
-                  .flips = recipe_.flips,
-                  .elastic = recipe_.elastic,
-                  .augmentation = recipe_.augmentation,
-                  .line = line_target(recipe_),
-                  .measure_widest = follows_widest_vessel(recipe_),
-                  .precision = precision_,
-                  .device = context.device,
-                  .scratch = paths.folder}) {
+        patches_(patches_for(recipe_, split, state.model.settings,
+                             {.batch = recipe_.batch,
+                              .rank = context.ranks.rank(),
+                              .ranks = context.ranks.count(),
+                              .seed = static_cast<uint64_t>(recipe_.seed),
+                              .flips = recipe_.flips,
+                              .elastic = recipe_.elastic,
+                              .augmentation = recipe_.augmentation,
+                              .line = line_target(recipe_),
+                              .measure_widest = follows_widest_vessel(recipe_),
+                              .precision = precision_,
+                              .device = context.device,
+                              .scratch = paths.folder})) {
     // A later stage that cannot run, for lack of memory perhaps, must not fail hours from now.
     for (const StageSpan& later : stages_of(recipe_)) {
       if (later.begin > first_step_) enter(later, state.model.weights);
@@ -75,7 +84,7 @@ class Loop {
     if (context.leads() && follows_widest_vessel(recipe_)) {
       context.listener.note(
           fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton",
-                      sampler_.soft_iterations()));
+                      patches_->soft_iterations()));
     }
   }
 
@@ -83,7 +92,7 @@ class Loop {
     const io::DeferredInterrupts until_the_step_ends;
     // No model may come before the first checkpoint: RunLock would not let it be overwritten.
     if (context_.leads() && history_.steps() == 0) save();
-    sampler_.draw(history_.steps());
+    patches_->draw(history_.steps());
     while (true) {
       if (context_.leads()) look_after_files();
       if (context_.ranks.any(interrupted()) || history_.steps() == recipe_.steps) break;
@@ -96,10 +105,10 @@ class Loop {
  private:
   void enter(const StageSpan& stage, const layers::StateDict& weights) {
     LearnerOptions options = learner_options(recipe_, state_.model.settings.architecture, stage,
-                                             sampler_.soft_iterations());
+                                             patches_->soft_iterations());
     options.objective.rank = context_.ranks.rank();
     options.peers = peers_;
-    learner_.emplace(options, weights, sampler_.batch());
+    learner_.emplace(options, weights, patches_->batch());
     stage_ = stage;
   }
 
@@ -114,7 +123,7 @@ class Loop {
     const Clock::time_point start = Clock::now();
     const Tensor& queued = learner_->step(number - stage_.begin);
     // Reading the loss waits for the GPU, so the next patches are queued before that.
-    sampler_.draw(number + 1);
+    patches_->draw(number + 1);
     const float loss = queued.to_vector<float>()[0];
     if (!std::isfinite(loss)) context_.together([&] { diverged("the loss is", number + 1); });
     history_.losses.push_back(loss);
@@ -205,6 +214,10 @@ class Loop {
     models::Model model = state_.model;
     model.settings.description = describe_training(
         recipe_, history_.steps(), split_.training.size(), model.settings.description);
+    for (auto& named : model.weights) {
+      if (recipe_.half_size && named.second.rank() == 5)
+        named.second = kernels::convert(named.second, DType::bf16);
+    }
     const io::Bytes encoded = models::encode_model(model);
     io::OutputFiles files;
     files.add(paths_.last, encoded);
@@ -232,7 +245,7 @@ class Loop {
   const RunPaths& paths_;
   const RunContext& context_;
   DType precision_;
-  Sampler sampler_;
+  std::unique_ptr<PatchSource> patches_;
   kernels::Peers peers_ = context_.ranks.peers(context_.device);
   StageSpan stage_{};
   std::optional<Learner> learner_;
@@ -253,12 +266,16 @@ std::string describe(const Processors& processors) {
 void announce(const Checkpoint& start, const Processors& now, const Split& split,
               const std::string& folder, RunListener& listener) {
   const Recipe& recipe = start.recipe;
-  listener.note(fmt::format(
-      "{}: training {} of width {} on {} {} scan(s), validating on {}; from step {} to {} on {} "
-      "in {}",
-      folder, name_of(recipe.architecture), recipe.width, split.training.size(),
-      name_of(start.model.settings.modality), split.validation.size(), start.history.steps(),
-      recipe.steps, describe(now), recipe.precision));
+  const std::string_view modality = name_of(start.model.settings.modality);
+  const std::string source =
+      recipe.phantoms ? fmt::format("synthetic {} phantoms", modality)
+                      : fmt::format("{} {} scan(s), validating on {}", split.training.size(),
+                                    modality, split.validation.size());
+  listener.note(
+      fmt::format("{}: training {} of width {} on {}; from step {} to {} on {} "
+                  "in {}",
+                  folder, name_of(recipe.architecture), recipe.width, source, start.history.steps(),
+                  recipe.steps, describe(now), recipe.precision));
   if (start.history.steps() > 0 && now != start.processors) {
     listener.warn(
         {fmt::format("{}: the run was on {}, so its bits will differ from an unbroken one's",

@@ -8,7 +8,6 @@
 #include "kernels/augment/nearness.hpp"
 #include "kernels/augment/tones.hpp"
 #include "kernels/augment/tube.hpp"
-#include "kernels/expect.hpp"
 #include "kernels/random.cuh"
 #include "kernels/skeleton/soft.hpp"
 #include "train/alterations.hpp"
@@ -28,22 +27,6 @@ enum class Purpose { selection, order, flips, deformation, placement, alteration
 constexpr int64_t kLineMargin = 2;
 /// A cut vessel's skeleton stops about a radius short of the cut.
 constexpr int64_t kLumenMargin = 8;
-
-Batch blank_batch(const models::Settings& settings, const SamplerOptions& options) {
-  if (options.ranks < 1 || options.batch < 1 || options.batch % options.ranks != 0) {
-    fail("a batch of {} cannot be shared among {} processes; choose a multiple of their number",
-         options.batch, options.ranks);
-  }
-  kernels::expect_within("the rank", options.rank, 0, options.ranks - 1);
-  kernels::expect_within("the size of the elastic deformation", options.elastic, 0, 100);
-  const auto& [d, h, w] = settings.window;
-  kernels::expect_voxels({d, h, w});
-  const Shape shape{options.batch / options.ranks, d, h, w, 1};
-  const auto zeros = [&](DType dtype) { return Tensor::zeros(shape, dtype, options.device); };
-  const bool has_map = settings.target == Target::distance || settings.target == Target::heatmap;
-  return {zeros(options.precision), zeros(DType::u8), zeros(DType::u8), zeros(DType::u8),
-          has_map ? zeros(DType::f32) : Tensor()};
-}
 
 bool thins_lumens(const SamplerOptions& options) {
   return options.augmentation == Augmentation::nnunet && options.line != LineTarget::none;

@@ -59,6 +59,7 @@ LearnerOptions learner_options(const Recipe& recipe, const models::Architecture&
                     .skeleton_weight = recipe.skeleton_weight,
                     .cldice_weight = recipe.cldice_weight,
                     .recall_weight = recipe.recall_weight,
+                    .cross_entropy_weight = recipe.cross_entropy_weight,
                     .seed = static_cast<uint64_t>(recipe.seed)},
       .optimiser = {recipe.optimiser, recipe.rate, recipe.weight_decay, recipe.momentum,
                     recipe.linear_decay ? steps : 0},

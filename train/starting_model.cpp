@@ -38,7 +38,7 @@ void set_modality(Settings& settings, models::Modality modality, const Recipe& r
   settings.intensity =
       recipe.z_score ? models::IntensityScaling{Scaling::z_score} : usual.intensity;
   settings.brain_mask = recipe.brain_mask.value_or(usual.brain_mask);
-  settings.zero_outside_mask = settings.brain_mask;
+  settings.zero_outside_mask = settings.brain_mask && !recipe.phantoms;
   if (settings.brain_mask && modality != models::Modality::ct) {
     fail("the brain mask needs CT, and this is MR; leave brain_mask out, or --set modality=ct");
   }
@@ -138,9 +138,11 @@ models::Model starting_model(const Recipe& recipe, const DataSet& data) {
 
 std::string describe_training(const Recipe& recipe, int64_t steps, size_t scans,
                               const std::string& origin) {
-  return fmt::format("{} for {} steps of {} patches from {} scan(s), with seed {}.{}{}",
+  const std::string source =
+      recipe.phantoms ? "synthetic phantoms" : fmt::format("{} scan(s)", scans);
+  return fmt::format("{} for {} steps of {} patches from {}, with seed {}.{}{}",
                      recipe.init.empty() ? "Trained from random weights" : "Fine-tuned", steps,
-                     recipe.batch, scans, recipe.seed,
+                     recipe.batch, source, recipe.seed,
                      origin.empty() ? "" : " Before that: ", origin);
 }
 

@@ -16,7 +16,7 @@
 #include "kernels/topology/thinning.hpp"
 #include "kernels/volume/maps.hpp"
 #include "models/cascade.hpp"
-#include "train/phantom.hpp"
+#include "train/phantom/head.hpp"
 
 namespace dtunet::bench {
 namespace {

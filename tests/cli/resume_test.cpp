@@ -89,6 +89,20 @@ TEST_F(Resume, AfterCtrlCAndSigtermGivesTheBitsOfAnUnbrokenRun) {
   expect_same_files("unbroken", "run");
 }
 
+TEST_F(Resume, OnPhantomsGivesTheBitsOfAnUnbrokenRun) {
+  const std::string run = "train --recipe mr --patch 16,16,16 --batch 2 --steps 12 --threads 1 ";
+  ASSERT_EQ(dtunet(run + "-o unbroken").status, 0);
+  Job job(fmt::format("cd '{}' && exec '{}' {} -o run --set checkpoint_seconds=0 2>job.err",
+                      folder.path().string(), program().string(), run));
+  job.wait_until([&] { return logged_steps() >= 2; });
+  job.stop(SIGTERM);
+  ASSERT_EQ(dtunet("train -o run --resume").status, 0);
+  EXPECT_TRUE(text_of("run/model.safetensors") == text_of("unbroken/model.safetensors"));
+  EXPECT_LT(fs::file_size(folder / "run/model.safetensors"), 10'000'000);
+  EXPECT_THAT(dtunet("info run/model.safetensors").out, HasSubstr("from synthetic phantoms"));
+  expect_error(train("-o other --recipe ct"), 1, "leave the data set out");
+}
+
 TEST_F(Resume, InEachStageOfACascadeAndBetweenThemGivesTheBitsOfAnUnbrokenRun) {
   const std::string run = kTiny + "--recipe cascade --steps 30 --set validate_every=4 ";
   trained(run + "-o unbroken");

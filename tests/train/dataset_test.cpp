@@ -8,7 +8,7 @@
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
-#include "train/phantom.hpp"
+#include "train/phantom/head.hpp"
 #include "vessel/orientation.hpp"
 
 namespace dtunet::train {

@@ -1,4 +1,5 @@
-#include "train/phantom.hpp"
+#include <numbers>
+#include <numeric>
 
 #include <gmock/gmock.h>
 
@@ -6,7 +7,12 @@
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/percentiles.hpp"
+#include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
+#include "train/phantom/head.hpp"
+#include "train/phantom/patch.hpp"
+#include "train/phantom/source.hpp"
+#include "train/phantom/vessel.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -49,6 +55,88 @@ TEST(Phantom, RefusesAFieldTooSmallForAHead) {
               }),
               testing::HasSubstr("no room for a head"));
 }
+
+class Painting : public test::OnEachDevice {
+ protected:
+  struct Painted {
+    std::vector<double> image;
+    std::vector<uint8_t> lumen;
+    std::vector<uint8_t> centerline;
+  };
+
+  static Painted paint(const Scene& scene, Device on = device()) {
+    const Tensor lumen = Tensor::empty(scene.extent.shape(), DType::u8, on);
+    const Tensor line = Tensor::empty(scene.extent.shape(), DType::u8, on);
+    const Tensor image = Painter(on, 1)(scene, {lumen, line});
+    return {test::values_of(image), lumen.to_vector<uint8_t>(), line.to_vector<uint8_t>()};
+  }
+
+  /// Deep in a brain of value 0.
+  Scene scene{{30, 33, 41}, {0.5, 0.5, 0.8}, 0.35F, {.cavity = {.radii = {999, 999, 999}}}};
+};
+
+TEST_P(Painting, ATubeHoldsItsVolumeOfContrastThroughBlurAndThickSlices) {
+  const Vec from{6, 6, 7};
+  const Vec to{14, 10, 16};
+  Vessel{{{from, 2, 100}, {to, 2, 100}}}.add_to(scene);
+  const double voxels = std::numbers::pi * (4 * (to - from).norm() + 4.0 / 3 * 8) / 0.2;
+  scene.scanner = {.blur = {0.5, 0.9, 0.7}, .noise_blur = {0.4, 0.4, 0.4}, .slices = {1, 1, 0.5}};
+  const Painted tube = paint(scene);
+  EXPECT_NEAR(std::reduce(tube.image.begin(), tube.image.end()) / 100, voxels, 0.02 * voxels);
+  EXPECT_NEAR(std::ranges::count(tube.lumen, 1), voxels, 0.02 * voxels);
+  EXPECT_EQ(std::ranges::count(tube.centerline, 1), 17);  // 16 voxels along its longest axis
+}
+
+TEST_P(Painting, NoiseHasItsDeviationHoweverItIsBlurred) {
+  for (const float sigma : {0.0F, 0.5F, 0.9F}) {
+    scene.scanner = {.noise_blur = {sigma, sigma, sigma}, .noise = 20, .key = 1};
+    const std::vector<double> noise = paint(scene).image;
+    const double squares = std::inner_product(noise.begin(), noise.end(), noise.begin(), 0.0);
+    EXPECT_NEAR(std::sqrt(squares / static_cast<double>(noise.size())), 20, 1.5) << sigma;
+  }
+}
+
+TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
+  int64_t covered = 0;
+  for (uint64_t key = 0; key < 24; ++key) {
+    scene =
+        random_patch(key % 2 == 0 ? models::Modality::ct : models::Modality::mr, {17, 24, 30}, key);
+    scene.scanner.blanked = {};
+    scene.scanner.kept_beyond_cavity = kNever;
+    const Painted got = paint(scene);
+    EXPECT_LT(test::relative_error(got.image, paint(scene, Device::cpu()).image), 1e-3);
+    for (int at = 0; at < scene.extent.voxels(); ++at) {
+      const auto [row, x] = std::div(at, 30);
+      const auto [z, y] = std::div(row, 24);
+      const Vec place =
+          Vec{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)} * scene.spacing;
+      float depth = -kNever;
+      for (const Stroke& stroke : scene.strokes) {
+        if (stroke.is_vessel != 0) depth = std::max(depth, stroke.depth_at(place));
+      }
+      if (std::abs(depth) < 1e-4) continue;
+      ASSERT_EQ(got.lumen[at] != 0, depth > 0 || got.centerline[at] != 0) << key;
+      covered += got.lumen[at];
+    }
+  }
+  EXPECT_GT(covered, 1000);
+}
+
+TEST_P(Painting, APatchDependsOnItsPlaceInTheRunAlone) {
+  models::Settings settings = models::Settings::defaults(models::Modality::ct);
+  settings.window = {16, 24, 16};
+  PhantomSource whole(settings, {.batch = 4, .device = device()});
+  PhantomSource share(settings, {.batch = 4, .rank = 1, .ranks = 2, .device = device()});
+  whole.draw(0);
+  const std::vector<double> first = test::values_of(whole.batch().image);
+  EXPECT_THAT(first, testing::Each(testing::AllOf(testing::Ge(0), testing::Le(1))));
+  whole.draw(7);
+  share.draw(7);
+  EXPECT_NE(test::values_of(whole.batch().image), first);
+  EXPECT_EQ(test::values_of(whole.batch().image.slice(2, 4)), test::values_of(share.batch().image));
+}
+
+DTUNET_ON_EACH_DEVICE(Painting);
 
 }  // namespace
 }  // namespace dtunet::train

@@ -10,7 +10,7 @@
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
 #include "train/patch_list.hpp"
-#include "train/phantom.hpp"
+#include "train/phantom/head.hpp"
 #include "vessel/brain_mask.hpp"
 #include "vessel/orientation.hpp"
 

@@ -10,7 +10,7 @@
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/support/support.hpp"
-#include "train/phantom.hpp"
+#include "train/phantom/head.hpp"
 #include "vessel/orientation.hpp"
 
 namespace dtunet::vessel {

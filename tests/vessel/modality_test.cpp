@@ -7,7 +7,7 @@
 #include "io/volume.hpp"
 #include "kernels/volume/crop.hpp"
 #include "tests/support/support.hpp"
-#include "train/phantom.hpp"
+#include "train/phantom/head.hpp"
 #include "vessel/intensity.hpp"
 
 namespace dtunet::vessel {

@@ -27,8 +27,10 @@ struct Phantom {
   io::Grid grid;
 };
 
-/// A head of scalp, skull and brain. Two carotids enter through canals in the skull base and
-/// branch into a tree, and one vessel runs against the inside of the skull.
+/// A plain head of scalp, skull, brain and arteries, painted as the training phantoms are.
 Phantom make_head_phantom(const PhantomOptions& options);
+
+/// A piece of some head in some scanner, as training sees them. It chooses its own spacing.
+Phantom make_random_phantom(const PhantomOptions& options);
 
 }  // namespace dtunet::train

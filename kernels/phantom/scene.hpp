@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "kernels/extent.hpp"
+#include "kernels/phantom/field.cuh"
+
+// What a synthetic angiogram shows and how it was scanned. Lengths are in millimetres, and values
+// are the image's: Hounsfield units for CT. The defaults leave each feature out.
+namespace dtunet::kernels {
+
+constexpr float kNever = std::numeric_limits<float>::infinity();
+
+/// A tapering tube with round ends. Vessels are chains of them.
+struct Stroke {
+  Vec from;
+  Vec to;
+  float from_radius;
+  float to_radius;
+  float value;
+  /// Distances along this count `sqrt(1 + its length^2)` times, which flattens the tube.
+  Vec flattening{};
+  float lining = 0;       // bone keeps this far away, as in a canal
+  float softness = 0;     // of its edge, if it is no vessel
+  int32_t is_vessel = 1;  // or else calcium, a spur of bone or a lump of fat
+
+  /// How far inside a place lies; negative outside.
+  DTUNET_HD float depth_at(Vec place) const {
+    const Vec axis = to - from;
+    const float along = clamped((place - from).dot(axis) / (axis.dot(axis) + 1e-12F));
+    const Vec aside = place - from - axis * along;
+    const float flattened = aside.dot(flattening);
+    return mix(from_radius, to_radius, along) - std::sqrt(aside.dot(aside) + flattened * flattened);
+  }
+};
+
+/// The inside of the skull: an ellipsoid with bumps.
+struct Cavity {
+  Vec centre{};
+  Vec radii{1, 1, 1};
+  Variation bumps{};
+  Variation ridges{};
+
+  DTUNET_HD Vec unit(Vec place) const { return (place - centre) / radii; }
+
+  /// Negative inside. Without bumps it is exact to first order at the surface.
+  DTUNET_HD float distance(const float* table, Vec place) const {
+    const Vec at = unit(place);
+    const float level = at.norm();
+    const float smooth = level < 0.1F ? -radii.z : level * (level - 1) / (at / radii).norm();
+    return smooth + bumps.at(table, place) + ridges.at(table, place);
+  }
+
+  /// Outwards.
+  DTUNET_HD Vec normal(const float* table, Vec place) const {
+    const float here = distance(table, place);
+    return Vec{distance(table, place + Vec{1, 0, 0}) - here,
+               distance(table, place + Vec{0, 1, 0}) - here,
+               distance(table, place + Vec{0, 0, 1}) - here}
+        .unit();
+  }
+};
+
+/// Layers from the cavity outwards.
+struct Skull {
+  float thickness = 4;
+  float base_thickness = 4;  // towards low z
+  Variation thickness_variation{};
+  float cortex = kNever;  // the thickness of the dense bone on both sides of the marrow
+  float softness = 0;     // of bone's edges, beyond that of all others
+
+  float bone = 0;
+  float marrow = 0;
+  Variation trabeculae{};
+  Variation air_cells{};  // the marrow is air where this is above 1
+
+  float scalp_thickness = 3;
+  float neck = 0;  // its radius as a share of the cavity's
+  float scalp = 0;
+  float fat = 0;
+  Variation fat_lobes{};  // the scalp is fat where this is above 1
+  float air = 0;
+};
+
+/// Thin bone or a fold of dura: where one field is 0 and another above 1.
+struct Sheets {
+  Field surface{};
+  Variation extent{};
+  float thickness = 0;
+  float value = 0;
+};
+
+struct Brain {
+  float value = 0;
+  Variation coarse{};
+  Variation fine{};
+  Variation fluid_spaces{};  // fluid where this is above 1
+  float fluid = 0;
+};
+
+struct Anatomy {
+  Cavity cavity{};
+  Skull skull{};
+  Brain brain{};
+  Sheets sheets{};
+  Variation flow{};     // varies the blood's contrast, as a share of it
+  float core_loss = 0;  // the share that is lost 2 mm and more inside a vessel
+};
+
+struct Scanner {
+  Vec blur{};           // in voxels, before the noise
+  Vec noise_blur{};     // and after it
+  Vec slices{1, 1, 1};  // the share of the voxels that were measured; the rest are interpolated
+  float noise = 0;
+  float noise_in_signal = 0;  // more noise, as a share of the value
+  bool magnitude = false;     // MR has no negative values
+  Variation streaks{};
+  Variation bias{};  // as a share of the value
+
+  // The image and the labels are 0 beyond the cavity by this much, and where `blanked` is above 1.
+  float kept_beyond_cavity = kNever;
+  Variation blanked{};
+  float floor = -kNever;  // values below it are 0 too
+
+  uint64_t key = 0;
+};
+
+struct Scene {
+  Extent extent{};
+  Vec spacing{};
+  float edge = 0;  // partial volume: every edge is a smooth step of this half width
+  Anatomy anatomy{};
+  Scanner scanner{};
+  std::vector<Stroke> strokes{};
+  std::vector<uint32_t> centerline{};  // offsets of voxels
+};
+
+}  // namespace dtunet::kernels

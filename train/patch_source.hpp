@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+
+#include "models/settings.hpp"
+#include "train/augmentation.hpp"
+#include "train/batch.hpp"
+
+namespace dtunet::train {
+
+struct SamplerOptions {
+  int64_t batch = 4;  // of all ranks together
+  int rank = 0;
+  int ranks = 1;
+  uint64_t seed = 0;
+  bool flips = true;
+  double elastic = 2;  // the deformation's typical size in voxels; 0 for none
+  Augmentation augmentation = Augmentation::dtunet;
+  LineTarget line = LineTarget::thin;
+  bool measure_widest = false;  // for `soft_iterations`
+  DType precision = DType::f32;
+  Device device = Device::cpu();
+  std::filesystem::path scratch{};  // a folder for what does not fit in memory
+};
+
+/// Where a run's patches come from. They have the size of the model's window.
+class PatchSource {
+ public:
+  virtual ~PatchSource() = default;
+
+  /// The same tensors at every step.
+  virtual const Batch& batch() const = 0;
+
+  /// Fills the batch, or queues that on a GPU. A patch depends only on the seed, the step and its
+  /// place in the batch of all ranks.
+  virtual void draw(int64_t step) = 0;
+
+  /// As many as the soft skeleton needs for the widest vessel that a patch can show. It may be 0
+  /// unless the options ask to measure that.
+  virtual int soft_iterations() const = 0;
+};
+
+/// This rank's share of a batch, all zeros.
+Batch blank_batch(const models::Settings& settings, const SamplerOptions& options);
+
+}  // namespace dtunet::train

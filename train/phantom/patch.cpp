@@ -1,0 +1,219 @@
+#include "train/phantom/patch.hpp"
+
+#include <algorithm>
+
+#include "train/phantom/trees.hpp"
+
+namespace dtunet::train {
+namespace {
+
+using kernels::Anatomy;
+using kernels::mix;
+using kernels::Scanner;
+using kernels::Scene;
+
+/// The shapes, which both modalities share. A patch lies in the brain, at the smooth vault, or at
+/// the rugged base of the skull.
+Anatomy random_shapes(Vec size, float near_skull, Chance& chance) {
+  Anatomy anatomy;
+  auto& [cavity, skull, brain, sheets, flow, core_loss] = anatomy;
+  const bool in_brain = !chance.happens(near_skull);
+  const bool base = !in_brain && chance.happens(0.75F);
+  const float radius = in_brain ? 1000 : chance.scale(base ? 22 : 45, 100);
+  const float depth =
+      in_brain ? 500 : std::min(chance.between(-0.15F, 0.35F) * size.norm(), radius);
+  cavity.radii = {radius, radius, radius};
+  cavity.centre = size * 0.5F + chance.direction() * (radius - depth);
+  if (!in_brain) {
+    const float bump = chance.scale(7, 25);
+    cavity.bumps = {chance.field(bump, 2.5F), bump * chance.between(0, base ? 0.45F : 0.06F)};
+    cavity.ridges = {chance.field(chance.scale(2.5F, 6), 4),
+                     chance.sometimes(0.6F, 0, base ? 1.2F : 0.4F)};
+  }
+  const bool thin = base && chance.happens(0.55F);
+  skull.thickness = skull.base_thickness =
+      thin ? chance.scale(0.3F, 2.5F) : chance.scale(2, base ? 25 : 10);
+  skull.thickness_variation = {chance.field(chance.scale(3, 16), 5),
+                               chance.between(0, base ? 1 : 0.25F)};
+  skull.cortex = chance.scale(0.3F, 2.5F);
+  skull.softness = chance.sometimes(base ? 0.65F : 0.4F, 0.3F, 3.5F);
+  skull.air_cells = chance.variation(base ? chance.sometimes(0.5F, 0.8F, 4) : 0, 2, 14);
+  skull.scalp_thickness = base ? chance.sometimes(0.7F, 0, 50) : chance.between(3, 10);
+  skull.fat_lobes = chance.variation(chance.between(0.8F, 8), 2, 20);
+  brain.fluid_spaces = {chance.field(chance.scale(2.5F, 14), 3),
+                        chance.sometimes(0.7F, 0.6F, 2.5F)};
+  if (chance.happens(base ? 0.55F : 0.2F)) {
+    sheets = {chance.field(chance.scale(10, 40)), chance.variation(chance.between(1, 6), 6, 25),
+              chance.scale(0.25F, 2)};
+  }
+  return anatomy;
+}
+
+Scanner random_scanner(Chance& chance) {
+  Scanner scanner{.key = chance.bits()};
+  const float blur = chance.between(0, 0.85F);
+  const float grain = chance.between(0.25F, 0.85F);
+  scanner.blur = chance.in_box(0.6F, 1.15F) * blur;
+  scanner.noise_blur = chance.in_box(0.8F, 1.15F) * grain;
+  if (chance.happens(0.2F)) {
+    float Vec::*const axis = chance.happens(0.8F)   ? &Vec::x
+                             : chance.happens(0.5F) ? &Vec::y
+                                                    : &Vec::z;
+    scanner.slices.*axis = chance.scale(0.33F, 0.7F);
+    scanner.noise_blur.*axis = 0.32F / scanner.slices.*axis;
+  }
+  if (chance.happens(0.12F)) scanner.kept_beyond_cavity = chance.between(-2, 3);
+  scanner.blanked = chance.variation(chance.sometimes(0.1F, 0.8F, 3), 20, 80);
+  return scanner;
+}
+
+/// What a modality's look leaves for the strokes.
+struct Values {
+  float blood;
+  float least_calcium;
+  float most_calcium;
+};
+
+Values look_like_ct(Scene& scene, Chance& chance) {
+  auto& [cavity, skull, brain, sheets, flow, core_loss] = scene.anatomy;
+  const float blood = chance.scale(170, 700);
+  brain.value = chance.between(22, 55);
+  brain.coarse = chance.variation(chance.between(0, 8), 3, 15);
+  brain.fine = chance.variation(chance.sometimes(0.5F, 0, 8), 1, 3);
+  brain.fluid = chance.happens(0.85F) ? chance.between(0, 20) : chance.between(50, 85);
+  skull.bone = chance.scale(500, 1900);
+  skull.marrow = chance.between(60, 0.7F * skull.bone);
+  skull.trabeculae = chance.variation(chance.between(0, 0.6F) * skull.marrow, 0.8F, 3);
+  skull.scalp = chance.between(30, 80);
+  skull.fat = chance.between(-110, -40);
+  skull.air = chance.happens(0.9F) ? -1000 : chance.between(0, 50);
+  sheets.value =
+      chance.happens(0.65F) ? chance.between(0.3F, 1) * skull.bone : chance.between(60, 130);
+  flow = chance.variation(chance.sometimes(0.6F, 0, 0.12F), 5, 20);
+
+  Scanner& scanner = scene.scanner;
+  scanner.noise = std::min(chance.scale(5, 50), 0.2F * blood);
+  // Streaks are narrow, long, and lie within a few slices.
+  const Vec across = chance.direction().across({1, 0, 0}).unit();
+  const Vec along{0, across.z, -across.y};
+  scanner.streaks = {
+      {{across * (1 / chance.scale(0.8F, 4)), along * 0.02F, Vec{chance.scale(0.2F, 1), 0, 0}},
+       chance.in_box(0, 32)},
+      chance.sometimes(0.25F, 3, std::min(25.0F, 0.07F * blood))};
+  if (chance.happens(0.06F)) scanner.floor = mix(brain.value, blood, chance.between(0.08F, 0.25F));
+  return {blood, std::max(1.5F * blood, 700.0F), 1700};
+}
+
+Values look_like_mr(Scene& scene, Chance& chance) {
+  auto& [cavity, skull, brain, sheets, flow, core_loss] = scene.anatomy;
+  const float contrast = chance.scale(0.3F, 2);
+  const float seen = std::min(contrast, 0.9F);
+  brain.value = chance.between(0.02F, 0.2F) + chance.sometimes(0.3F, 0, 0.25F);
+  brain.coarse = chance.variation(chance.between(0, 0.05F) * seen, 3, 15);
+  brain.fine = chance.variation(chance.sometimes(0.6F, 0, 0.04F) * seen, 1, 3);
+  brain.fluid = brain.value * chance.between(0.2F, 0.9F);
+  skull.bone = skull.air = chance.between(0, 0.3F) * brain.value;
+  skull.marrow = chance.between(0, brain.value + 0.2F * seen);
+  skull.trabeculae = chance.variation(chance.between(0, 0.3F) * skull.marrow, 1, 4);
+  skull.scalp = brain.value * chance.between(0.6F, 1.3F);
+  skull.fat = brain.value + chance.between(0, 0.45F) * seen;
+  sheets.value = chance.between(0, brain.value + 0.35F * seen);
+  flow = chance.variation(chance.between(0, 0.25F), 2, 15);
+  core_loss = chance.sometimes(0.3F, 0, 0.5F);
+
+  Scanner& scanner = scene.scanner;
+  scanner.noise = seen * chance.scale(0.006F, 0.14F);
+  scanner.noise_in_signal = chance.sometimes(0.3F, 0, 0.12F);
+  scanner.magnitude = true;
+  scanner.bias = chance.variation(chance.between(0, 0.15F), 15, 60);
+  if (chance.happens(0.12F)) scanner.floor = brain.value + seen * chance.between(0.05F, 0.25F);
+  return {brain.value + contrast, 0, brain.value + 0.3F * seen};
+}
+
+/// Small things that are bright but no vessel: calcified glands in CT, and fat in MR. Those as
+/// faint as blood are short and blurred, or nothing would tell them from it.
+void add_lumps(Scene& scene, Vec size, const Values& values, Chance& chance) {
+  const float brain = scene.anatomy.brain.value;
+  for (bool more = chance.happens(0.45F); more; more = chance.happens(0.6F)) {
+    const bool faint = chance.happens(0.6F);
+    const float dense = chance.between(values.least_calcium, values.most_calcium);
+    const float value = faint ? mix(brain, dense, chance.scale(0.08F, 0.6F)) : dense;
+    const float softness = faint ? chance.between(0.5F, 2) : chance.sometimes(0.5F, 0, 1.5F);
+    Vec place = size * chance.in_box(0, 1);
+    for (bool grain = true; grain; grain = chance.happens(0.55F)) {
+      const float radius = chance.scale(0.4F, 2.5F);
+      const Vec end = place + chance.in_ball() * (3 * radius);
+      scene.strokes.push_back({place, end, radius, radius * chance.between(0.4F, 1),
+                               value * chance.between(0.7F, 1), chance.in_ball() * 1.5F, 0,
+                               softness, 0});
+      place = end + chance.in_ball() * 3;
+    }
+  }
+}
+
+/// Crests and processes that rise from the skull and fade, like vessels that leave it.
+void add_crests(Scene& scene, Vec size, Chance& chance) {
+  const Anatomy& anatomy = scene.anatomy;
+  const float* table = kernels::Field::table().data();
+  for (int attempts = chance.happens(0.7F) ? static_cast<int>(chance.between(4, 30)) : 0;
+       attempts > 0; --attempts) {
+    Vec place = size * chance.in_box(-0.1F, 1.1F);
+    if (const float outside = anatomy.cavity.distance(table, place); outside < -1 || outside > 2)
+      continue;
+    const float softness =
+        std::max(anatomy.skull.softness * chance.between(0.4F, 1), chance.between(0, 1));
+    const float first = anatomy.skull.bone * chance.scale(softness > 0.6F ? 0.12F : 0.7F, 1);
+    const float last =
+        softness > 0.6F ? mix(anatomy.brain.value, first, chance.between(0, 0.6F)) : first;
+    const float radius = chance.scale(0.7F, 3);
+    const Vec flattening = chance.direction() * chance.between(0, 2.5F);
+    const int steps = static_cast<int>(chance.scale(3, 18));
+    Vec heading = chance.direction();
+    for (int step = 0; step < steps; ++step) {
+      const float done = static_cast<float>(step) / static_cast<float>(steps);
+      const Vec wall = anatomy.cavity.normal(table, place);
+      const bool strays = std::abs(anatomy.cavity.distance(table, place)) > 2 * radius;
+      heading = ((strays ? heading.across(wall) : heading) + chance.in_ball() * 0.25F).unit();
+      const float here = radius * (1 - 0.5F * done) * chance.between(0.8F, 1.2F);
+      scene.strokes.push_back({place, place + heading * 2, here, here, mix(first, last, done),
+                               flattening, 0, softness, 0});
+      place = place + heading * 2;
+    }
+  }
+}
+
+}  // namespace
+
+Scene random_patch(models::Modality modality, kernels::Extent extent, uint64_t key) {
+  Chance chance(key);
+  const bool ct = modality == models::Modality::ct;
+  const float in_plane = chance.scale(0.35F, 0.65F);
+  const Vec spacing{std::min(in_plane * chance.scale(0.9F, 1.7F), 0.8F), in_plane, in_plane};
+  const Vec size = spacing * Vec{static_cast<float>(extent.w), static_cast<float>(extent.h),
+                                 static_cast<float>(extent.d)};
+  Scene scene{extent, spacing, 0.7F * in_plane, random_shapes(size, ct ? 0.72F : 0.35F, chance),
+              random_scanner(chance)};
+  const Values values = ct ? look_like_ct(scene, chance) : look_like_mr(scene, chance);
+  add_lumps(scene, size, values, chance);
+  if (ct) add_crests(scene, size, chance);
+  // Most of a head has no vessel, and a plain CT none at all.
+  if (chance.happens(0.2F)) return scene;
+
+  for (const Vessel& vessel : grow_trees(scene, values.blood, chance)) {
+    vessel.add_to(scene);
+    const float radius = vessel.points[0].radius;
+    const auto anywhere = [&] { return chance.below(vessel.points.size()); };
+    if (radius > 0.8F && radius < 3 && chance.happens(0.04F)) {
+      const float sac = chance.between(1, 2.5F);
+      scene.strokes.push_back(aneurysm(vessel, anywhere(), sac, chance));
+    }
+    for (bool more = ct && radius > 1.2F && chance.happens(0.25F); more;
+         more = chance.happens(0.6F)) {
+      const float value = chance.between(values.least_calcium, values.most_calcium);
+      scene.strokes.push_back(calcium(vessel, anywhere(), value, chance));
+    }
+  }
+  return scene;
+}
+
+}  // namespace dtunet::train

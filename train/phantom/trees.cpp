@@ -1,0 +1,208 @@
+#include "train/phantom/trees.hpp"
+
+#include <algorithm>
+
+namespace dtunet::train {
+namespace {
+
+using kernels::clamped;
+using kernels::mix;
+
+// In voxels.
+constexpr float kLeastRadius = 0.5F;
+
+/// What a vessel does about the skull.
+enum class Course { avoids, hugs, pierces };
+
+/// A vessel that has yet to grow.
+struct Bud {
+  Vessel::Point start;
+  Vec heading;
+  Course course;
+  float gap;       // that it keeps from the skull, or the lining of its canal
+  float flatness;  // the length of its flattening
+  Vec normal;      // the direction of that
+  int generation = 0;
+  Vec first_heading{};
+};
+
+class Garden {
+ public:
+  Garden(const kernels::Scene& scene, float blood, Chance& chance)
+      : scene_(scene), blood_(blood), chance_(chance) {}
+
+  std::vector<Vessel> grow() {
+    // A large scene holds more trees, in proportion to its cross-section.
+    const float area = std::pow(static_cast<float>(scene_.extent.voxels()), 2.0F / 3) / (48 * 48);
+    const auto trees = static_cast<int>(std::ceil(area * chance_.scale(1, 9)));
+    for (int tree = 0; tree < trees; ++tree) {
+      plant(tree == 0 && chance_.happens(0.35F)
+                ? chance_.scale(3, kMostPhantomRadius)
+                : chance_.scale(0.7F, chance_.happens(0.4F) ? 4 : 2));
+    }
+    while (!buds_.empty()) {
+      const Bud bud = buds_.back();
+      buds_.pop_back();
+      if (Vessel vessel = shoot(bud); vessel.points.size() > 1) vessels_.push_back(vessel);
+    }
+    while (vessels_.size() > 1 && chance_.happens(0.4F)) close_a_loop();
+    return vessels_;
+  }
+
+ private:
+  float outside(Vec place) const {
+    return scene_.anatomy.cavity.distance(kernels::Field::table().data(), place);
+  }
+
+  Vec towards_skull(Vec place) const {
+    return scene_.anatomy.cavity.normal(kernels::Field::table().data(), place);
+  }
+
+  /// How far a vessel may still move towards the skull.
+  float room_of(const Bud& bud, const Vessel::Point& at) const {
+    return -outside(at.place) - bud.gap - at.radius / std::sqrt(1 + bud.flatness * bud.flatness);
+  }
+
+  /// Two buds that leave one point in opposite directions.
+  void plant(float radius_in_voxels) {
+    const bool vein = chance_.happens(0.3F);
+    const float strength = chance_.between(vein ? 0.5F : 0.8F, 1);
+    Bud bud{.start = {size_ * chance_.in_box(0, 1), radius_in_voxels * voxel_,
+                      mix(scene_.anatomy.brain.value, blood_, strength)},
+            .heading = chance_.direction(),
+            .course = Course::avoids,
+            .gap = chance_.sometimes(0.7F, 0, 1.5F) +
+                   scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
+            .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.8F, 0.5F, 2.5F) : 0,
+            .normal = chance_.direction()};
+    // Most that would start in the skull try elsewhere, or it would be lined with vessels.
+    for (int tries = 0; tries < 2 && radius_in_voxels < 2.5F && room_of(bud, bud.start) < 0;
+         ++tries)
+      bud.start.place = size_ * chance_.in_box(0, 1);
+    const float room = room_of(bud, bud.start);
+    if (room < 0 && radius_in_voxels > 2.5F && !vein && chance_.happens(0.6F)) {
+      bud.course = Course::pierces;
+      bud.gap = chance_.between(0.05F, 1.3F);
+    } else if (room < 0 || (room < 8 && chance_.happens(0.2F))) {
+      bud.course = Course::hugs;
+      for (int round = 0; round < 6; ++round)
+        bud.start.place =
+            bud.start.place + towards_skull(bud.start.place) * (0.7F * room_of(bud, bud.start));
+      if (room_of(bud, bud.start) < -voxel_) return;
+      bud.heading = bud.heading.across(towards_skull(bud.start.place)).unit();
+    }
+    buds_.push_back(bud);
+    bud.heading = bud.heading * -1;
+    if (radius_in_voxels > 1.5F || chance_.happens(0.85F)) buds_.push_back(bud);
+  }
+
+  bool has_left(const Vessel::Point& at) const {
+    const Vec from_centre = at.place - size_ * 0.5F;
+    const float margin = at.radius + 2;
+    return std::abs(from_centre.x) > size_.x / 2 + margin ||
+           std::abs(from_centre.y) > size_.y / 2 + margin ||
+           std::abs(from_centre.z) > size_.z / 2 + margin;
+  }
+
+  /// A random walk whose curvature changes slowly.
+  Vessel shoot(Bud bud) {
+    Vessel vessel{{bud.start}, bud.course == Course::pierces ? bud.gap : 0};
+    Vessel::Point at = bud.start;
+    bud.first_heading = bud.heading;
+    const float winding = chance_.scale(0.04F, 0.35F) / std::sqrt(at.radius + 0.3F);
+    const float taper = chance_.between(0, at.radius < 2 * voxel_ ? 0.03F : 0.012F);
+    const float beading = chance_.between(0, 0.2F);
+    const kernels::Field beads = chance_.field(2 + 3 * at.radius);
+    const float branch_spacing = chance_.scale(12, 70);
+    Vec bend = chance_.in_ball();
+    for (float left = size_.norm();
+         left > 0 && !has_left(at) && at.radius >= kLeastRadius * voxel_;) {
+      const float step = clamped(0.6F * at.radius, 1.6F * voxel_, 4 * voxel_);
+      left -= step;
+      bend = bend * 0.85F + chance_.in_ball();
+      bud.heading = (bud.heading + bend * std::min(winding * step, 0.4F * step / at.radius)).unit();
+      if (bud.course != Course::pierces && !steer(bud, at, step)) break;
+      at.place = at.place + bud.heading * step;
+      at.radius *= 1 - taper * step;
+      bud.normal = bud.normal.across(bud.heading).unit();
+      at.flattening = bud.normal * bud.flatness;
+      vessel.points.push_back(at);
+      vessel.points.back().radius *=
+          1 + beading * clamped(beads.at(kernels::Field::table().data(), at.place), -1, 1);
+      if (bud.generation < 3 && at.radius > 0.8F * voxel_ && chance_.happens(step / branch_spacing))
+        branch(bud, at);
+    }
+    if (bud.start.radius > 1.8F * voxel_ && chance_.happens(0.12F)) {
+      vessel.narrow(chance_.below(vessel.points.size()), chance_.between(0.3F, 0.7F),
+                    chance_.between(1, 2.5F) * bud.start.radius);
+    }
+    return vessel;
+  }
+
+  /// Turns along the skull. False if the vessel has got stuck in it.
+  bool steer(Bud& bud, const Vessel::Point& at, float step) const {
+    const float room = room_of(bud, at);
+    if (bud.course == Course::avoids && room > 2 * step) return true;
+    const Vec wall = towards_skull(at.place);
+    const float approach = clamped(0.5F * room / step, -0.7F, 0.7F);
+    if (bud.course == Course::hugs || bud.heading.dot(wall) > approach)
+      bud.heading = (bud.heading.across(wall).unit() + wall * approach).unit();
+    if (bud.course == Course::hugs) bud.normal = wall;
+    // One that a pocket of bone has turned round would only line it.
+    return room > -at.radius - 2 * voxel_ && bud.heading.dot(bud.first_heading) > -0.2F;
+  }
+
+  /// By Murray's law, the cubes of the radii add up.
+  void branch(const Bud& parent, Vessel::Point& at) {
+    Bud child = parent;
+    child.start = at;
+    child.start.radius = std::max(at.radius * chance_.scale(0.25F, 0.8F), 0.6F * voxel_);
+    child.start.value = mix(scene_.anatomy.brain.value, at.value, chance_.between(0.8F, 1));
+    child.heading = (parent.heading * chance_.between(0, 1.2F) +
+                     chance_.direction().across(parent.heading).unit())
+                        .unit();
+    child.flatness = 0;
+    child.gap += 0.5F;
+    if (parent.course == Course::pierces && outside(at.place) > 0) return;
+    child.course = Course::avoids;
+    if (const Vec wall = towards_skull(at.place); parent.course == Course::hugs)
+      child.heading = (child.heading.across(wall) - wall * chance_.between(0.2F, 1)).unit();
+    ++child.generation;
+    buds_.push_back(child);
+    at.radius = std::cbrt(std::pow(at.radius, 3.0F) - 0.7F * std::pow(child.start.radius, 3.0F));
+  }
+
+  void close_a_loop() {
+    const auto any_point = [&]() -> const Vessel::Point& {
+      const Vessel& vessel = vessels_[chance_.below(vessels_.size())];
+      return vessel.points[chance_.below(vessel.points.size())];
+    };
+    Vessel::Point from = any_point();
+    Vessel::Point to = any_point();
+    from.radius = to.radius = std::max(
+        chance_.between(0.4F, 0.9F) * std::min(from.radius, to.radius), kLeastRadius * voxel_);
+    const Vec heading = chance_.direction();
+    const Vessel link = arc(from, heading, to, chance_.in_ball() * 0.12F, 2 * voxel_);
+    if (std::ranges::all_of(link.points,
+                            [&](const auto& it) { return outside(it.place) < -it.radius; }))
+      vessels_.push_back(link);
+  }
+
+  const kernels::Scene& scene_;
+  float blood_;
+  Chance& chance_;
+  const Vec size_ =
+      scene_.spacing * Vec{static_cast<float>(scene_.extent.w), static_cast<float>(scene_.extent.h),
+                           static_cast<float>(scene_.extent.d)};
+  const float voxel_ = std::cbrt(scene_.spacing.x * scene_.spacing.y * scene_.spacing.z);
+  std::vector<Bud> buds_;
+  std::vector<Vessel> vessels_;
+};
+
+}  // namespace
+
+std::vector<Vessel> grow_trees(const kernels::Scene& scene, float blood, Chance& chance) {
+  return Garden(scene, blood, chance).grow();
+}
+
+}  // namespace dtunet::train

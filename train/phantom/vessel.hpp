@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/phantom/scene.hpp"
+#include "train/phantom/chance.hpp"
+
+namespace dtunet::train {
+
+/// One vessel from its origin to its end, as points on its axis.
+struct Vessel {
+  struct Point {
+    Vec place;
+    float radius;
+    float value;
+    Vec flattening{};
+  };
+  std::vector<Point> points;
+  float lining = 0;
+
+  /// The direction in which it runs there. It needs two points.
+  Vec heading(size_t point) const;
+  /// Narrows it by `share` around a point, over about `length` millimetres to each side.
+  void narrow(size_t point, float share, float length);
+
+  /// Adds its strokes and the voxels of its centerline.
+  void add_to(kernels::Scene& scene) const;
+};
+
+/// A curve that leaves `from` along `heading` and swings by `sway` on its way to `to`.
+Vessel arc(const Vessel::Point& from, Vec heading, const Vessel::Point& to, Vec sway, float step);
+
+/// A sac of `size` times the vessel's radius on its side.
+kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance& chance);
+
+/// A plaque of this value in the vessel's wall.
+kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance& chance);
+
+}  // namespace dtunet::train
