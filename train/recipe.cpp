@@ -25,7 +25,7 @@ struct BuiltinRecipe {
 
 constexpr std::string_view kOnPhantoms =
     R"({"phantoms": true, "fold": "none", "width": 16, "patch": [48, 48, 48], "batch": 4,
-    "steps": 3200, "alpha": 0.4, "cross_entropy_weight": 1, "rate": 1e-3, "linear_decay": true,
+    "steps": 2600, "alpha": 0.4, "cross_entropy_weight": 1, "rate": 1e-3, "linear_decay": true,
     "weight_decay": 0, "half_size": true})";
 
 // clang-format off

@@ -48,9 +48,10 @@ struct PaintBody {
     Deepest vessel;
     Deepest other{0};  // by the share that it fills, since edges differ
     float canal = -kNever;
+    const float bump = starts[brick] == starts[brick + 1] ? 0 : tissues.wall_bump(place);
     for (uint32_t i = starts[brick]; i < starts[brick + 1]; ++i) {
       const Stroke& stroke = strokes[listed[i]];
-      const float depth = stroke.depth_at(place);
+      const float depth = stroke.depth_at(place, bump);
       if (stroke.is_vessel != 0 && depth > vessel.depth) vessel = {depth, stroke.value};
       if (stroke.is_vessel == 0 && tissues.filled(depth, stroke.softness) > other.depth)
         other = {tissues.filled(depth, stroke.softness), stroke.value};

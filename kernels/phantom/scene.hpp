@@ -26,13 +26,28 @@ struct Stroke {
   float softness = 0;     // of its edge, if it is no vessel
   int32_t is_vessel = 1;  // or else calcium, a spur of bone or a lump of fat
 
-  /// How far inside a place lies; negative outside.
-  DTUNET_HD float depth_at(Vec place) const {
+  /// Towards one of three corners of the section. Its length is the share by which they stand out.
+  Vec corner{};
+  float roughness = 0;  // the share of the radius by which the wall may be off
+
+  /// How far inside a place lies; negative outside. `bump` is the wall's there, from -1 to 1.
+  DTUNET_HD float depth_at(Vec place, float bump = 0) const {
     const Vec axis = to - from;
     const float along = clamped((place - from).dot(axis) / (axis.dot(axis) + 1e-12F));
     const Vec aside = place - from - axis * along;
     const float flattened = aside.dot(flattening);
-    return mix(from_radius, to_radius, along) - std::sqrt(aside.dot(aside) + flattened * flattened);
+    float swelling = 1 + roughness * bump;
+    if (const float share = corner.norm(); share > 0) {
+      const float cosine = aside.unit().dot(corner) / share;
+      swelling += share * cosine * (4 * cosine * cosine - 3);  // of three times the angle
+    }
+    return mix(from_radius, to_radius, along) * swelling -
+           std::sqrt(aside.dot(aside) + flattened * flattened);
+  }
+
+  /// No place farther from the axis is inside.
+  float greatest_radius() const {
+    return std::fmax(from_radius, to_radius) * (1 + roughness + corner.norm());
   }
 };
 
@@ -105,7 +120,8 @@ struct Anatomy {
   Skull skull{};
   Brain brain{};
   Sheets sheets{};
-  Variation flow{};     // varies the blood's contrast, as a share of it
+  Variation flow{};  // varies the blood's contrast, as a share of it
+  Variation wall_bumps{};
   float core_loss = 0;  // the share that is lost 2 mm and more inside a vessel
 };
 

@@ -22,6 +22,10 @@ struct Tissues {
                   (1.5F * region.size * region.field.axes[0].norm()));
   }
 
+  DTUNET_HD float wall_bump(Vec place) const {
+    return clamped(anatomy.wall_bumps.at(table, place), -1, 1);
+  }
+
   DTUNET_HD float brain(Vec place) const {
     const Brain& it = anatomy.brain;
     return mix(it.value + it.coarse.at(table, place), it.fluid, inside(it.fluid_spaces, place)) +

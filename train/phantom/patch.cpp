@@ -16,7 +16,7 @@ using kernels::Scene;
 /// the rugged base of the skull.
 Anatomy random_shapes(Vec size, float near_skull, Chance& chance) {
   Anatomy anatomy;
-  auto& [cavity, skull, brain, sheets, flow, core_loss] = anatomy;
+  auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = anatomy;
   const bool in_brain = !chance.happens(near_skull);
   const bool base = !in_brain && chance.happens(0.75F);
   const float radius = in_brain ? 1000 : chance.scale(base ? 22 : 45, 100);
@@ -42,6 +42,7 @@ Anatomy random_shapes(Vec size, float near_skull, Chance& chance) {
   skull.fat_lobes = chance.variation(chance.between(0.8F, 8), 2, 20);
   brain.fluid_spaces = {chance.field(chance.scale(2.5F, 14), 3),
                         chance.sometimes(0.7F, 0.6F, 2.5F)};
+  wall_bumps = chance.variation(0.6F, 1.5F, 6);
   if (chance.happens(base ? 0.55F : 0.2F)) {
     sheets = {chance.field(chance.scale(10, 40)), chance.variation(chance.between(1, 6), 6, 25),
               chance.scale(0.25F, 2)};
@@ -75,7 +76,7 @@ struct Values {
 };
 
 Values look_like_ct(Scene& scene, Chance& chance) {
-  auto& [cavity, skull, brain, sheets, flow, core_loss] = scene.anatomy;
+  auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = scene.anatomy;
   const float blood = chance.scale(170, 700);
   brain.value = chance.between(22, 55);
   brain.coarse = chance.variation(chance.between(0, 8), 3, 15);
@@ -105,7 +106,7 @@ Values look_like_ct(Scene& scene, Chance& chance) {
 }
 
 Values look_like_mr(Scene& scene, Chance& chance) {
-  auto& [cavity, skull, brain, sheets, flow, core_loss] = scene.anatomy;
+  auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = scene.anatomy;
   const float contrast = chance.scale(0.3F, 2);
   const float seen = std::min(contrast, 0.9F);
   brain.value = chance.between(0.02F, 0.2F) + chance.sometimes(0.3F, 0, 0.25F);
@@ -141,7 +142,7 @@ void add_lumps(Scene& scene, Vec size, const Values& values, Chance& chance) {
     const float softness = faint ? chance.between(0.5F, 2) : chance.sometimes(0.5F, 0, 1.5F);
     Vec place = size * chance.in_box(0, 1);
     for (bool grain = true; grain; grain = chance.happens(0.55F)) {
-      const float radius = chance.scale(0.4F, 2.5F);
+      const float radius = chance.scale(0.4F, 2);
       const Vec end = place + chance.in_ball() * (3 * radius);
       scene.strokes.push_back({place, end, radius, radius * chance.between(0.4F, 1),
                                value * chance.between(0.7F, 1), chance.in_ball() * 1.5F, 0,

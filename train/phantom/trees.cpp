@@ -19,9 +19,10 @@ struct Bud {
   Vessel::Point start;
   Vec heading;
   Course course;
-  float gap;       // that it keeps from the skull, or the lining of its canal
-  float flatness;  // the length of its flattening
-  Vec normal;      // the direction of that
+  float gap;          // that it keeps from the skull, or the lining of its canal
+  float flatness;     // the length of its flattening
+  Vec normal;         // the direction of that
+  float corners = 0;  // how far three of them stand out, as in a sinus
   int generation = 0;
   Vec first_heading{};
 };
@@ -36,7 +37,7 @@ class Garden {
     const float area = std::pow(static_cast<float>(scene_.extent.voxels()), 2.0F / 3) / (48 * 48);
     const auto trees = static_cast<int>(std::ceil(area * chance_.scale(1, 9)));
     for (int tree = 0; tree < trees; ++tree) {
-      plant(tree == 0 && chance_.happens(0.35F)
+      plant(tree == 0 && chance_.happens(0.5F)
                 ? chance_.scale(3, kMostPhantomRadius)
                 : chance_.scale(0.7F, chance_.happens(0.4F) ? 4 : 2));
     }
@@ -65,16 +66,17 @@ class Garden {
 
   /// Two buds that leave one point in opposite directions.
   void plant(float radius_in_voxels) {
-    const bool vein = chance_.happens(0.3F);
-    const float strength = chance_.between(vein ? 0.5F : 0.8F, 1);
+    const bool vein = chance_.happens(radius_in_voxels > 3 ? 0.55F : 0.3F);
+    const float strength = chance_.between(vein ? 0.55F : 0.8F, 1);
     Bud bud{.start = {size_ * chance_.in_box(0, 1), radius_in_voxels * voxel_,
                       mix(scene_.anatomy.brain.value, blood_, strength)},
             .heading = chance_.direction(),
             .course = Course::avoids,
-            .gap = chance_.sometimes(0.7F, 0, 1.5F) +
+            .gap = chance_.sometimes(0.7F, 0, vein ? 3 : 1.5F) +
                    scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
-            .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.8F, 0.5F, 2.5F) : 0,
-            .normal = chance_.direction()};
+            .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.6F, 0.3F, 2.5F) : 0,
+            .normal = chance_.direction(),
+            .corners = vein && radius_in_voxels > 2 ? chance_.sometimes(0.65F, 0.05F, 0.3F) : 0};
     // Most that would start in the skull try elsewhere, or it would be lined with vessels.
     for (int tries = 0; tries < 2 && radius_in_voxels < 2.5F && room_of(bud, bud.start) < 0;
          ++tries)
@@ -106,7 +108,9 @@ class Garden {
 
   /// A random walk whose curvature changes slowly.
   Vessel shoot(Bud bud) {
-    Vessel vessel{{bud.start}, bud.course == Course::pierces ? bud.gap : 0};
+    Vessel vessel{{bud.start},
+                  bud.course == Course::pierces ? bud.gap : 0,
+                  chance_.sometimes(0.7F, 0, bud.corners > 0 ? 0.35F : 0.22F)};
     Vessel::Point at = bud.start;
     bud.first_heading = bud.heading;
     const float winding = chance_.scale(0.04F, 0.35F) / std::sqrt(at.radius + 0.3F);
@@ -126,6 +130,7 @@ class Garden {
       at.radius *= 1 - taper * step;
       bud.normal = bud.normal.across(bud.heading).unit();
       at.flattening = bud.normal * bud.flatness;
+      at.corner = bud.normal * -bud.corners;
       vessel.points.push_back(at);
       vessel.points.back().radius *=
           1 + beading * clamped(beads.at(kernels::Field::table().data(), at.place), -1, 1);
@@ -161,7 +166,7 @@ class Garden {
     child.heading = (parent.heading * chance_.between(0, 1.2F) +
                      chance_.direction().across(parent.heading).unit())
                         .unit();
-    child.flatness = 0;
+    child.flatness = child.corners = 0;
     child.gap += 0.5F;
     if (parent.course == Course::pierces && outside(at.place) > 0) return;
     child.course = Course::avoids;

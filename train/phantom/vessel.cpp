@@ -49,8 +49,8 @@ void Vessel::add_to(kernels::Scene& scene) const {
   for (size_t i = 1; i < points.size(); ++i) {
     const Point& from = points[i - 1];
     const Point& to = points[i];
-    scene.strokes.push_back(
-        {from.place, to.place, from.radius, to.radius, to.value, to.flattening, lining});
+    scene.strokes.push_back({from.place, to.place, from.radius, to.radius, to.value, to.flattening,
+                             lining, 0, 1, to.corner, roughness});
   }
   const auto [d, h, w] = scene.extent;
   for (const auto& [z, y, x] : voxels_along(points, scene.spacing)) {

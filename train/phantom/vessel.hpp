@@ -14,9 +14,11 @@ struct Vessel {
     float radius;
     float value;
     Vec flattening{};
+    Vec corner{};
   };
   std::vector<Point> points;
   float lining = 0;
+  float roughness = 0;
 
   /// The direction in which it runs there. It needs two points.
   Vec heading(size_t point) const;
