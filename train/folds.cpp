@@ -7,6 +7,7 @@
 #include "kernels/precision.hpp"
 #include "models/builtin.hpp"
 #include "train/prepared_case.hpp"
+#include "train/recipe_defaults.hpp"
 #include "train/starting_model.hpp"
 
 namespace dtunet::train {
@@ -45,7 +46,7 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
     const std::string init = Recipe::with({*changes.find("init")}).init;
     if (!init.empty()) changes = overlay(recipe_of(models::load_model(init).settings), changes);
   }
-  Recipe recipe = Recipe::with(changes);
+  Recipe recipe = Recipe::unchecked(changes);
 
   // Neither may depend on where the run is resumed.
   const DType precision = kernels::parse_precision(recipe.precision, context.device);
@@ -54,6 +55,7 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
     recipe.init = fs::absolute(recipe.init).lexically_normal();
 
   if (earlier) about(paths.folder.string(), [&] { recipe.expect_to_continue(*earlier); });
+  expect_consistent(recipe);
   if (const int ranks = context.ranks.count(); recipe.batch % ranks != 0) {
     fail("a batch of {} cannot be shared among {} ranks; give --batch {}", recipe.batch, ranks,
          (recipe.batch / ranks + 1) * ranks);

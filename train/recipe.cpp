@@ -154,13 +154,17 @@ Changes overlay(const Changes& earlier, Changes later) {
   return later;
 }
 
-Recipe Recipe::with(const Changes& changes) {
+Recipe Recipe::unchecked(const Changes& changes) {
   const auto changed = [&](Recipe recipe) {
     for (const auto& [name, value] : changes) key_called(name).read(Json::parse(value), recipe);
     return recipe;
   };
   const Recipe asked = changed({});
-  Recipe recipe = changed(usual_recipe(asked.architecture, asked.loss));
+  return changed(usual_recipe(asked.architecture, asked.loss));
+}
+
+Recipe Recipe::with(const Changes& changes) {
+  Recipe recipe = unchecked(changes);
   expect_consistent(recipe);
   return recipe;
 }

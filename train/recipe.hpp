@@ -35,6 +35,8 @@ struct Recipe {
   /// The defaults of their architecture and loss, with these changes. Fails for keys that do not go
   /// together.
   static Recipe with(const Changes& changes);
+  /// Likewise, for a caller who has more to check first and then calls `expect_consistent`.
+  static Recipe unchecked(const Changes& changes);
   static Recipe from_json(const std::string& text);
   std::string to_json() const;
   Changes settings() const;

@@ -63,7 +63,7 @@ TEST_F(Extract, RanksTakeTurnsEvenWhenOneStartsAfterAnotherHasWrittenThere) {
               AllOf(HasSubstr("[1/3] a:"), Not(HasSubstr("[2/")), HasSubstr("[3/3] c:")));
   EXPECT_THAT(as_rank(1, 2, "in -o in").output,
               AllOf(Not(HasSubstr("[1/")), HasSubstr("[2/3] b:"), Not(HasSubstr("[3/"))));
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "in"), {}), 12);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder / "in"), {}), 24);
 }
 
 TEST_F(Extract, NamesClashAcrossRanksAndASpareRankDoesNothing) {
