@@ -11,9 +11,10 @@ struct BatchNorm {
   Variable shift;
   Tensor running_mean;
   Tensor running_variance;
+  Tensor settled{};
 
   kernels::BatchNormState state() const {
-    return {gain.value(), shift.value(), running_mean, running_variance};
+    return {gain.value(), shift.value(), running_mean, running_variance, settled};
   }
 };
 

@@ -28,7 +28,8 @@ Convolution::Convolution(Parameters& parameters, const std::string& name,
     norm_ = {parameters.take(norm + ".weight", {outputs_}, 1, 1),
              parameters.take(norm + ".bias", {outputs_}, 0, 0),
              parameters.take_statistic(norm + ".running_mean", {outputs_}, 0),
-             parameters.take_statistic(norm + ".running_var", {outputs_}, 1)};
+             parameters.take_statistic(norm + ".running_var", {outputs_}, 1),
+             parameters.training ? parameters.training->norms_settled : Tensor()};
   }
 }
 

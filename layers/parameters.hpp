@@ -27,6 +27,7 @@ class Parameters {
   struct Training {
     std::vector<std::string> frozen{};  // names that start with one of these get no gradient
     kernels::Peers peers{};
+    Tensor norms_settled{};  // as `BatchNormState::settled`
   };
   /// Set it before constructing a network that is to be trained. Otherwise it is for inference.
   std::optional<Training> training;

@@ -1,5 +1,6 @@
 #include "train/learner.hpp"
 
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/recording.hpp"
 #include "layers/optimiser.hpp"
 #include "models/cascade.hpp"
@@ -68,7 +69,10 @@ struct Learner::Parts {
         optimiser(learned_part(weights, options), options.optimiser, batch.image.device()),
         parameters(
             for_training(completed(optimiser.weights(), weights), options, batch.image.device())),
-        forward(forward_of(parameters, options)) {
+        settle_norms_after(options.settle_norms_after) {
+    if (settle_norms_after) norms_settled = Tensor::zeros({1}, DType::f32, batch.image.device());
+    parameters.training.value().norms_settled = norms_settled;
+    forward = forward_of(parameters, options);
     optimiser.attach(parameters.learned());
     recording.emplace(batch.image.device(), [this, options, batch] {
       const Variable loss = objective(forward(batch));
@@ -81,6 +85,8 @@ struct Learner::Parts {
   Objective objective;
   layers::Optimiser optimiser;
   Parameters parameters;
+  std::optional<int64_t> settle_norms_after;
+  Tensor norms_settled;
   Forward forward;
   std::optional<kernels::Recording> recording;
 };
@@ -97,6 +103,8 @@ Learner::Learner(const LearnerOptions& options, const StateDict& weights, const 
 Learner::~Learner() = default;
 
 const Tensor& Learner::step(int64_t number) {
+  if (const auto& after = parts_->settle_norms_after)
+    kernels::fill(parts_->norms_settled, number >= *after ? 1 : 0);
   parts_->objective.prepare(number);
   parts_->optimiser.prepare(number);
   return parts_->recording->replay();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct LearnerOptions {
   layers::OptimiserOptions optimiser{};
   std::vector<std::string> frozen{};  // parameters whose names start so stay as they are
   kernels::Peers peers{};
+  std::optional<int64_t> settle_norms_after{};  // steps; then batch norms act as in inference
 };
 
 /// A new network's weights, in f32 on the CPU.

@@ -26,7 +26,7 @@ struct BuiltinRecipe {
 constexpr std::string_view kOnPhantoms =
     R"({"phantoms": true, "fold": "none", "width": 16, "patch": [48, 48, 48], "batch": 4,
     "steps": 2600, "alpha": 0.4, "cross_entropy_weight": 1, "rate": 1e-3, "linear_decay": true,
-    "weight_decay": 0, "half_size": true})";
+    "settled_norms": 0.33, "weight_decay": 0, "half_size": true})";
 
 // clang-format off
 constexpr BuiltinRecipe kBuiltinRecipes[] = {
@@ -187,7 +187,8 @@ std::string Recipe::to_json() const {
 void Recipe::expect_to_continue(const Recipe& earlier) const {
   Recipe allowed = earlier;
   // A schedule that follows the number of steps would jump if that changed.
-  if (!earlier.linear_decay && earlier.alpha_onset == 0 && stages_of(earlier).size() == 1)
+  if (!earlier.linear_decay && earlier.alpha_onset == 0 && earlier.settled_norms == 0 &&
+      stages_of(earlier).size() == 1)
     allowed.steps = std::max(steps, earlier.steps);
   allowed.checkpoint_seconds = checkpoint_seconds;
   const Changes now = settings();

@@ -83,6 +83,7 @@ struct Recipe {
   double rate = 1e-3;
   bool linear_decay = false;
   double momentum = 0.99;
+  double settled_norms = 0;  // a share of the steps
   double weight_decay = 5e-4;
   std::string precision = "auto";
 

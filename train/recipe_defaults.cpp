@@ -50,6 +50,7 @@ void expect_changes_to_matter(const Recipe& recipe) {
       {"augmentation", !recipe.phantoms, "a data set"},
       {"flips", !recipe.phantoms, "a data set"},
       {"elastic", !recipe.phantoms, "a data set"},
+      {"settled_norms", !has_instance_norm(recipe.architecture), "batch norm"},
       {"stages", cascade, "a cascade"},
       {"freeze_skeleton", fine_tunes, "a cascade's fine-tuning"},
       {"momentum", recipe.optimiser == layers::OptimiserOptions::Method::sgd, "the optimiser sgd"}};

@@ -185,6 +185,7 @@ const std::vector<RecipeKey>& recipe_keys() {
       key("rate", &Recipe::rate, number(0.0, 1e30)),
       key("linear_decay", &Recipe::linear_decay, boolean()),
       key("momentum", &Recipe::momentum, number(0.0, 0.9999)),
+      key("settled_norms", &Recipe::settled_norms, number(0.0, 1.0)),
       key("weight_decay", &Recipe::weight_decay, number(0.0, 1.0)),
       key("precision", &Recipe::precision,
           one_of<std::string>({{"auto", "auto"}, {"fp32", "fp32"}, {"bf16", "bf16"}})),

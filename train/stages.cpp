@@ -64,6 +64,9 @@ LearnerOptions learner_options(const Recipe& recipe, const models::Architecture&
       .optimiser = {recipe.optimiser, recipe.rate, recipe.weight_decay, recipe.momentum,
                     recipe.linear_decay ? steps : 0},
       .frozen = recipe.frozen};
+  if (recipe.settled_norms > 0)
+    options.settle_norms_after =
+        std::llround((1 - recipe.settled_norms) * static_cast<double>(steps));
   if (architecture.kind == models::Architecture::Kind::cascade && span.stage == Stage::whole &&
       recipe.freeze_skeleton) {
     options.frozen.push_back(models::Cascade::kSkeleton);

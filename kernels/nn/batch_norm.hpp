@@ -12,6 +12,8 @@ struct BatchNormState {
   Tensor shift;
   Tensor mean;
   Tensor variance;
+  /// In training, one f32 or absent: while it is not 0, `mean` and `variance` are used and stay.
+  Tensor settled{};
 
   /// Fails unless it fits `channels` of activations like `x`.
   void expect_fit(const Tensor& x, int64_t channels) const;

@@ -33,19 +33,23 @@ struct FindStatistics {
   const Value* shift;
   Value* running_mean;  // instance norm has none
   Value* running_variance;
+  const float* settled;  // may be null
   Value* statistics;
   double count;
 
   DTUNET_HD void operator()(int64_t n, int64_t c) const {
-    const double mean = moments.total(n, 0, c) / count;
-    const double variance = std::max(moments.total(n, 1, c) / count - mean * mean, 0.0);
+    const bool follows = settled == nullptr || *settled == 0;
+    const double mean = follows ? moments.total(n, 0, c) / count : running_mean[c];
+    const double variance =
+        follows ? std::max(moments.total(n, 1, c) / count - mean * mean, 0.0) : running_variance[c];
     const double inverse_deviation = 1 / std::sqrt(variance + BatchNormState::kEpsilon);
     Value* table = statistics + n * kStatistics * moments.channels + c;
     table[kScale * moments.channels] = gain[c] * inverse_deviation;
     table[kOffset * moments.channels] = shift[c] - mean * gain[c] * inverse_deviation;
     table[kMean * moments.channels] = mean;
     table[kInverseDeviation * moments.channels] = inverse_deviation;
-    if (running_mean == nullptr) return;
+    table[kFollows * moments.channels] = follows;
+    if (running_mean == nullptr || !follows) return;
     running_mean[c] += kMomentum * (mean - running_mean[c]);
     running_variance[c] +=
         kMomentum * (variance * count / std::max(count - 1, 1.0) - running_variance[c]);
@@ -61,10 +65,10 @@ Tensor find_statistics(const Tensor& moments, int64_t count, const BatchNormStat
   with_element(moments.dtype(), [&]<class T>(T /*element*/) {
     using Value = Sum<T>;
     for_each({"norm/statistics", moments.bytes()}, moments.device(), {samples, channels},
-             FindStatistics<Value>{Pieces<Reduction<Lanes<Value, 1>, 2>>(moments),
-                                   norm.gain.data<Value>(), norm.shift.data<Value>(),
-                                   norm.mean.data<Value>(), norm.variance.data<Value>(),
-                                   statistics.data<Value>(), static_cast<double>(count)});
+             FindStatistics<Value>{
+                 Pieces<Reduction<Lanes<Value, 1>, 2>>(moments), norm.gain.data<Value>(),
+                 norm.shift.data<Value>(), norm.mean.data<Value>(), norm.variance.data<Value>(),
+                 norm.settled.data<float>(), statistics.data<Value>(), static_cast<double>(count)});
   });
   return statistics;
 }

@@ -8,7 +8,14 @@
 namespace dtunet::kernels {
 
 /// Rows of a sample's table, with a value a channel. The normalised value is `x * scale + offset`.
-enum Statistic { kScale, kOffset, kMean, kInverseDeviation, kStatistics };
+enum Statistic {
+  kScale,
+  kOffset,
+  kMean,
+  kInverseDeviation,
+  kFollows,  // 1 if they are the input's own, and 0 if they are settled
+  kStatistics
+};
 
 /// `x` as the samples that the statistics tell apart.
 inline Rows rows_under(const Tensor& statistics, const Tensor& x) {

@@ -63,8 +63,9 @@ struct FindCorrections {
       const double pull = -carry * statistic(kInverseDeviation) * gain_gradient / count;
       Value* table = corrections + n * kCorrections * sums.channels + c;
       table[kCarry * sums.channels] = carry;
-      table[kPull * sums.channels] = pull;
-      table[kPush * sums.channels] = -carry * plain / count - pull * statistic(kMean);
+      table[kPull * sums.channels] = statistic(kFollows) * pull;
+      table[kPush * sums.channels] =
+          statistic(kFollows) * (-carry * plain / count - pull * statistic(kMean));
       all_gain += gain_gradient;
       all_shift += plain;
       // dy times the activation is g times the normalised value, which these sums determine.

@@ -49,8 +49,8 @@ TEST_F(CascadeProgram, LearnsALumenAndItsSkeleton) {
 TEST_F(CascadeProgram, EveryBaselineTrains) {
   for (const std::string recipe : {"unet", "unet-cldice-soft", "unet-cldice-euler",
                                    "unet-cldice-boolean", "unet-skeleton-recall"}) {
-    EXPECT_GT(trained(kTiny + "--steps 200 --set validate_every=200 --recipe " + recipe + " -o " +
-                      recipe)["mean"]["dice"],
+    EXPECT_GT(trained(fmt::format("{0} --steps 200 --set validate_every=200 --recipe {1} -o {1}",
+                                  kTiny, recipe))["mean"]["dice"],
               0.6)
         << recipe;
   }

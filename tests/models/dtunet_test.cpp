@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "autograd/arithmetic.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/random.hpp"
 #include "kernels/recording.hpp"
@@ -82,6 +83,31 @@ TEST_P(DTUNets, ARecordedLumenOnlyRunGivesTheSameBits) {
 TEST_P(DTUNets, OneTrainingStepMatchesThePeer) {
   test::expect_the_peers_step("dtunet4", DType::f64, device(), true);
   test::expect_the_peers_step("dtunet4", DType::f32, device(), false);
+}
+
+TEST_P(DTUNets, WithSettledNormsTrainingFollowsTheGradientOfInference) {
+  const std::string name = "down_1.0.conv1.weight";
+  StateDict weights = test::golden("dtunet4.weights");
+  const Tensor images = test::noise({2, 8, 8, 8, 1}, DType::f64, device());
+  const auto sum_of_logits = [&](Parameters& parameters) {
+    return sum_to(DTUNet(parameters, {.width = 4})(images, Outputs::first)[0]);
+  };
+  Parameters learning(weights, DType::f64, device());
+  learning.training = {.norms_settled = Tensor::from<float>({1}, {1}, device())};
+  backward(sum_of_logits(learning));
+  const std::string mean = "down_1.0.bn1.running_mean";
+  EXPECT_EQ(relative_error(learning.taken().at(mean), weights.at(mean)), 0);
+
+  weights[name] = kernels::convert(weights[name], DType::f64);
+  const auto inferred_after = [&](double change) {
+    weights[name].data<double>()[5] += change;
+    Parameters parameters(weights, DType::f64, device());
+    return test::values_of(sum_of_logits(parameters).value())[0];
+  };
+  const double above = inferred_after(1e-7);
+  const double slope = (above - inferred_after(-2e-7)) / 2e-7;
+  EXPECT_NEAR(test::values_of(learning.learned().at(name).take_gradient())[5], slope,
+              1e-4 * std::abs(slope));
 }
 
 TEST_P(DTUNets, TheAblationsHaveFewerPartsAndAreRecognised) {
