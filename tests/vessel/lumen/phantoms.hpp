@@ -30,7 +30,7 @@ struct LumenScore {
 
 /// A bent tube through the whole volume, so that its line leaves at both ends.
 struct LumenPhantom {
-  explicit LumenPhantom(const LumenPhantomOptions& options);
+  explicit LumenPhantom(const LumenPhantomOptions& given);
 
   LumenScore score(const Tensor& found) const;
 
