@@ -189,7 +189,11 @@ Sampler::~Sampler() = default;
 
 const Batch& Sampler::batch() const { return parts_->batch; }
 
-int Sampler::soft_iterations() const { return parts_->soft_iterations; }
+// A vessel that is wider than the patch has no skeleton there, and each iteration takes memory.
+int Sampler::soft_iterations() const {
+  const auto [d, h, w] = parts_->size;
+  return std::min(parts_->soft_iterations, static_cast<int>(std::max({d, h, w}) / 2));
+}
 
 void Sampler::draw(int64_t step) { parts_->draw(step); }
 
