@@ -48,17 +48,20 @@ struct PaintBody {
     Deepest vessel;
     Deepest other{0};  // by the share that it fills, since edges differ
     float canal = -kNever;
+    float process = -kNever;
     const float bump = starts[brick] == starts[brick + 1] ? 0 : tissues.wall_bump(place);
     for (uint32_t i = starts[brick]; i < starts[brick + 1]; ++i) {
       const Stroke& stroke = strokes[listed[i]];
       const float depth = stroke.depth_at(place, bump);
-      if (stroke.is_vessel != 0 && depth > vessel.depth) vessel = {depth, stroke.value};
-      if (stroke.is_vessel == 0 && tissues.filled(depth, stroke.softness) > other.depth)
+      if (stroke.kind == Stroke::Kind::process) process = std::fmax(process, depth);
+      if (stroke.kind == Stroke::Kind::vessel && depth > vessel.depth)
+        vessel = {depth, stroke.value};
+      if (stroke.kind == Stroke::Kind::lump && tissues.filled(depth, stroke.softness) > other.depth)
         other = {tissues.filled(depth, stroke.softness), stroke.value};
       if (stroke.lining > 0 && depth + stroke.lining > canal) canal = depth + stroke.lining;
     }
     const Anatomy& anatomy = tissues.anatomy;
-    const float outside = anatomy.cavity.distance(tissues.table, place);
+    const float outside = std::fmax(anatomy.cavity.distance(tissues.table, place), process);
     float value = tissues.at(place, outside, tissues.filled(canal));
     value = std::fmax(value, mix(value, other.value, other.depth));
     if (const float blood = tissues.filled(vessel.depth); blood > 0) {

@@ -15,6 +15,12 @@ constexpr float kNever = std::numeric_limits<float>::infinity();
 
 /// A tapering tube with round ends. Vessels are chains of them.
 struct Stroke {
+  enum class Kind : int32_t {
+    vessel,
+    lump,     // solid: calcium, a crest of bone, fat
+    process,  // of the skull, whose layers it has instead of a value
+  };
+
   Vec from;
   Vec to;
   float from_radius;
@@ -22,9 +28,9 @@ struct Stroke {
   float value;
   /// Distances along this count `sqrt(1 + its length^2)` times, which flattens the tube.
   Vec flattening{};
-  float lining = 0;       // bone keeps this far away, as in a canal
-  float softness = 0;     // of its edge, if it is no vessel
-  int32_t is_vessel = 1;  // or else calcium, a spur of bone or a lump of fat
+  float lining = 0;    // bone keeps this far away, as in a canal
+  float softness = 0;  // of its edge, if it is no vessel
+  Kind kind = Kind::vessel;
 
   /// Towards one of three corners of the section. Its length is the share by which they stand out.
   Vec corner{};
@@ -67,15 +73,6 @@ struct Cavity {
     const float smooth = level < 0.1F ? -radii.z : level * (level - 1) / (at / radii).norm();
     return smooth + bumps.at(table, place) + ridges.at(table, place);
   }
-
-  /// Outwards.
-  DTUNET_HD Vec normal(const float* table, Vec place) const {
-    const float here = distance(table, place);
-    return Vec{distance(table, place + Vec{1, 0, 0}) - here,
-               distance(table, place + Vec{0, 1, 0}) - here,
-               distance(table, place + Vec{0, 0, 1}) - here}
-        .unit();
-  }
 };
 
 /// Layers from the cavity outwards.
@@ -83,8 +80,9 @@ struct Skull {
   float thickness = 4;
   float base_thickness = 4;  // towards low z
   Variation thickness_variation{};
-  float cortex = kNever;  // the thickness of the dense bone on both sides of the marrow
-  float softness = 0;     // of bone's edges, beyond that of all others
+  float cortex = kNever;         // the thickness of the dense bone on both sides of the marrow
+  Variation cortex_variation{};  // as a share of it
+  float softness = 0;            // of bone's edges, beyond that of all others
 
   float bone = 0;
   float marrow = 0;

@@ -54,7 +54,8 @@ struct Tissues {
 
   DTUNET_HD float bone(Vec place, float depth) const {
     const Skull& it = anatomy.skull;
-    const float in_marrow = filled(depth - it.cortex, it.softness);
+    const float cortex = it.cortex * clamped(1 + it.cortex_variation.at(table, place), 0.1F, 3);
+    const float in_marrow = filled(depth - cortex, it.softness);
     if (in_marrow == 0) return it.bone;
     const float marrow = it.marrow + it.trabeculae.at(table, place);
     return mix(it.bone, mix(marrow, it.air, inside(it.air_cells, place)), in_marrow);

@@ -114,7 +114,8 @@ TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
           std::clamp(scene.anatomy.wall_bumps.at(Field::table().data(), place), -1.0F, 1.0F);
       float depth = -kNever;
       for (const Stroke& stroke : scene.strokes) {
-        if (stroke.is_vessel != 0) depth = std::max(depth, stroke.depth_at(place, bump));
+        if (stroke.kind == Stroke::Kind::vessel)
+          depth = std::max(depth, stroke.depth_at(place, bump));
       }
       if (std::abs(depth) < 1e-4) continue;
       ASSERT_EQ(got.lumen[at] != 0, depth > 0 || got.centerline[at] != 0) << key;

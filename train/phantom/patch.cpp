@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "train/phantom/skull.hpp"
 #include "train/phantom/trees.hpp"
 
 namespace dtunet::train {
@@ -12,13 +13,15 @@ using kernels::mix;
 using kernels::Scanner;
 using kernels::Scene;
 
-/// The shapes, which both modalities share. A patch lies in the brain, at the smooth vault, or at
-/// the rugged base of the skull.
-Anatomy random_shapes(Vec size, float near_skull, Chance& chance) {
+/// Where in the head a patch lies: the vault is smooth, and the base of the skull rugged.
+enum class Site { brain, vault, base };
+
+/// The shapes, which both modalities share.
+Anatomy random_shapes(Vec size, Site site, Chance& chance) {
   Anatomy anatomy;
   auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = anatomy;
-  const bool in_brain = !chance.happens(near_skull);
-  const bool base = !in_brain && chance.happens(0.75F);
+  const bool in_brain = site == Site::brain;
+  const bool base = site == Site::base;
   const float radius = in_brain ? 1000 : chance.scale(base ? 22 : 45, 100);
   const float depth =
       in_brain ? 500 : std::min(chance.between(-0.15F, 0.35F) * size.norm(), radius);
@@ -30,15 +33,16 @@ Anatomy random_shapes(Vec size, float near_skull, Chance& chance) {
     cavity.ridges = {chance.field(chance.scale(2.5F, 6), 4),
                      chance.sometimes(0.6F, 0, base ? 1.2F : 0.4F)};
   }
-  const bool thin = base && chance.happens(0.55F);
+  const bool thin = base && chance.happens(0.5F);
   skull.thickness = skull.base_thickness =
       thin ? chance.scale(0.3F, 2.5F) : chance.scale(2, base ? 25 : 10);
   skull.thickness_variation = {chance.field(chance.scale(3, 16), 5),
                                chance.between(0, base ? 1 : 0.25F)};
-  skull.cortex = chance.scale(0.3F, 2.5F);
-  skull.softness = chance.sometimes(base ? 0.65F : 0.4F, 0.3F, 3.5F);
+  skull.cortex = base ? chance.scale(0.2F, 1.8F) : chance.scale(0.5F, 2.5F);
+  skull.cortex_variation = chance.variation(chance.between(0, base ? 0.8F : 0.2F), 2, 10);
+  skull.softness = chance.sometimes(base ? 0.5F : 0.4F, 0.3F, 3.5F);
   skull.air_cells = chance.variation(base ? chance.sometimes(0.5F, 0.8F, 4) : 0, 2, 14);
-  skull.scalp_thickness = base ? chance.sometimes(0.7F, 0, 50) : chance.between(3, 10);
+  skull.scalp_thickness = base ? chance.sometimes(0.6F, 0, 50) : chance.between(3, 10);
   skull.fat_lobes = chance.variation(chance.between(0.8F, 8), 2, 20);
   brain.fluid_spaces = {chance.field(chance.scale(2.5F, 14), 3),
                         chance.sometimes(0.7F, 0.6F, 2.5F)};
@@ -83,8 +87,9 @@ Values look_like_ct(Scene& scene, Chance& chance) {
   brain.fine = chance.variation(chance.sometimes(0.5F, 0, 8), 1, 3);
   brain.fluid = chance.happens(0.85F) ? chance.between(0, 20) : chance.between(50, 85);
   skull.bone = chance.scale(500, 1900);
-  skull.marrow = chance.between(60, 0.7F * skull.bone);
-  skull.trabeculae = chance.variation(chance.between(0, 0.6F) * skull.marrow, 0.8F, 3);
+  skull.marrow =
+      chance.happens(0.45F) ? chance.between(-30, 200) : chance.between(60, 0.7F * skull.bone);
+  skull.trabeculae = chance.variation(chance.between(0, 0.6F) * std::abs(skull.marrow), 0.8F, 3);
   skull.scalp = chance.between(30, 80);
   skull.fat = chance.between(-110, -40);
   skull.air = chance.happens(0.9F) ? -1000 : chance.between(0, 50);
@@ -146,39 +151,8 @@ void add_lumps(Scene& scene, Vec size, const Values& values, Chance& chance) {
       const Vec end = place + chance.in_ball() * (3 * radius);
       scene.strokes.push_back({place, end, radius, radius * chance.between(0.4F, 1),
                                value * chance.between(0.7F, 1), chance.in_ball() * 1.5F, 0,
-                               softness, 0});
+                               softness, kernels::Stroke::Kind::lump});
       place = end + chance.in_ball() * 3;
-    }
-  }
-}
-
-/// Crests and processes that rise from the skull and fade, like vessels that leave it.
-void add_crests(Scene& scene, Vec size, Chance& chance) {
-  const Anatomy& anatomy = scene.anatomy;
-  const float* table = kernels::Field::table().data();
-  for (int attempts = chance.happens(0.7F) ? static_cast<int>(chance.between(4, 30)) : 0;
-       attempts > 0; --attempts) {
-    Vec place = size * chance.in_box(-0.1F, 1.1F);
-    if (const float outside = anatomy.cavity.distance(table, place); outside < -1 || outside > 2)
-      continue;
-    const float softness =
-        std::max(anatomy.skull.softness * chance.between(0.4F, 1), chance.between(0, 1));
-    const float first = anatomy.skull.bone * chance.scale(softness > 0.6F ? 0.12F : 0.7F, 1);
-    const float last =
-        softness > 0.6F ? mix(anatomy.brain.value, first, chance.between(0, 0.6F)) : first;
-    const float radius = chance.scale(0.7F, 3);
-    const Vec flattening = chance.direction() * chance.between(0, 2.5F);
-    const int steps = static_cast<int>(chance.scale(3, 18));
-    Vec heading = chance.direction();
-    for (int step = 0; step < steps; ++step) {
-      const float done = static_cast<float>(step) / static_cast<float>(steps);
-      const Vec wall = anatomy.cavity.normal(table, place);
-      const bool strays = std::abs(anatomy.cavity.distance(table, place)) > 2 * radius;
-      heading = ((strays ? heading.across(wall) : heading) + chance.in_ball() * 0.25F).unit();
-      const float here = radius * (1 - 0.5F * done) * chance.between(0.8F, 1.2F);
-      scene.strokes.push_back({place, place + heading * 2, here, here, mix(first, last, done),
-                               flattening, 0, softness, 0});
-      place = place + heading * 2;
     }
   }
 }
@@ -192,10 +166,15 @@ Scene random_patch(models::Modality modality, kernels::Extent extent, uint64_t k
   const Vec spacing{std::min(in_plane * chance.scale(0.9F, 1.7F), 0.8F), in_plane, in_plane};
   const Vec size = spacing * Vec{static_cast<float>(extent.w), static_cast<float>(extent.h),
                                  static_cast<float>(extent.d)};
-  Scene scene{extent, spacing, 0.7F * in_plane, random_shapes(size, ct ? 0.72F : 0.35F, chance),
+  const Site site = !chance.happens(ct ? 0.75F : 0.35F) ? Site::brain
+                    : chance.happens(0.77F)             ? Site::base
+                                                        : Site::vault;
+  Scene scene{extent, spacing, 0.7F * in_plane, random_shapes(size, site, chance),
               random_scanner(chance)};
   const Values values = ct ? look_like_ct(scene, chance) : look_like_mr(scene, chance);
   add_lumps(scene, size, values, chance);
+  if (site == Site::base && chance.happens(scene.anatomy.skull.softness > 0 ? 0.25F : 0.8F))
+    add_processes(scene, size, chance);
   if (ct) add_crests(scene, size, chance);
   // Most of a head has no vessel, and a plain CT none at all.
   if (chance.happens(0.2F)) return scene;
@@ -212,6 +191,11 @@ Scene random_patch(models::Modality modality, kernels::Extent extent, uint64_t k
          more = chance.happens(0.6F)) {
       const float value = chance.between(values.least_calcium, values.most_calcium);
       scene.strokes.push_back(calcium(vessel, anywhere(), value, chance));
+    }
+    if (site == Site::base && radius > 1.4F && chance.happens(0.35F)) {
+      const float value =
+          mix(scene.anatomy.brain.value, vessel.points[0].value, chance.between(0.15F, 0.5F));
+      scene.strokes.push_back(blush(vessel, anywhere(), value, chance));
     }
   }
   return scene;

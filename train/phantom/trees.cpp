@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "train/phantom/skull.hpp"
+
 namespace dtunet::train {
 namespace {
 
@@ -51,12 +53,20 @@ class Garden {
   }
 
  private:
-  float outside(Vec place) const {
-    return scene_.anatomy.cavity.distance(kernels::Field::table().data(), place);
-  }
+  float outside(Vec place) const { return depth_in_skull(scene_, place); }
 
-  Vec towards_skull(Vec place) const {
-    return scene_.anatomy.cavity.normal(kernels::Field::table().data(), place);
+  /// Blur would sink a thinner vessel of this value into the noise, and a label there would teach
+  /// a network to guess.
+  float least_radius(float value) const {
+    constexpr float kLeastContrastToNoise = 1.8F;
+    const kernels::Scanner& scanner = scene_.scanner;
+    const float share =
+        kLeastContrastToNoise * scanner.noise / (value - scene_.anatomy.brain.value);
+    const float variance =
+        scanner.blur.y * scanner.blur.y + scanner.noise_blur.y * scanner.noise_blur.y + 0.1F;
+    // The middle of a blurred tube keeps 1 - exp(-r^2 / 2 variance) of its contrast.
+    const float radius = std::sqrt(-2 * variance * std::log(1 - std::min(share, 0.6F)));
+    return std::max(radius, kLeastRadius) * voxel_;
   }
 
   /// How far a vessel may still move towards the skull.
@@ -77,6 +87,10 @@ class Garden {
             .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.6F, 0.3F, 2.5F) : 0,
             .normal = chance_.direction(),
             .corners = vein && radius_in_voxels > 2 ? chance_.sometimes(0.65F, 0.05F, 0.3F) : 0};
+    // On bone that partial volume makes faint, nothing would tell a narrow vessel from a ridge.
+    const kernels::Skull& skull = scene_.anatomy.skull;
+    if (radius_in_voxels < 2.5F && std::min(skull.cortex, skull.thickness) < 0.8F)
+      bud.gap += chance_.between(0.4F, 1.2F);
     // Most that would start in the skull try elsewhere, or it would be lined with vessels.
     for (int tries = 0; tries < 2 && radius_in_voxels < 2.5F && room_of(bud, bud.start) < 0;
          ++tries)
@@ -88,10 +102,10 @@ class Garden {
     } else if (room < 0 || (room < 8 && chance_.happens(0.2F))) {
       bud.course = Course::hugs;
       for (int round = 0; round < 6; ++round)
-        bud.start.place =
-            bud.start.place + towards_skull(bud.start.place) * (0.7F * room_of(bud, bud.start));
+        bud.start.place = bud.start.place +
+                          towards_skull(scene_, bud.start.place) * (0.7F * room_of(bud, bud.start));
       if (room_of(bud, bud.start) < -voxel_) return;
-      bud.heading = bud.heading.across(towards_skull(bud.start.place)).unit();
+      bud.heading = bud.heading.across(towards_skull(scene_, bud.start.place)).unit();
     }
     buds_.push_back(bud);
     bud.heading = bud.heading * -1;
@@ -120,7 +134,7 @@ class Garden {
     const float branch_spacing = chance_.scale(12, 70);
     Vec bend = chance_.in_ball();
     for (float left = size_.norm();
-         left > 0 && !has_left(at) && at.radius >= kLeastRadius * voxel_;) {
+         left > 0 && !has_left(at) && at.radius >= least_radius(at.value);) {
       const float step = clamped(0.6F * at.radius, 1.6F * voxel_, 4 * voxel_);
       left -= step;
       bend = bend * 0.85F + chance_.in_ball();
@@ -148,7 +162,7 @@ class Garden {
   bool steer(Bud& bud, const Vessel::Point& at, float step) const {
     const float room = room_of(bud, at);
     if (bud.course == Course::avoids && room > 2 * step) return true;
-    const Vec wall = towards_skull(at.place);
+    const Vec wall = towards_skull(scene_, at.place);
     const float approach = clamped(0.5F * room / step, -0.7F, 0.7F);
     if (bud.course == Course::hugs || bud.heading.dot(wall) > approach)
       bud.heading = (bud.heading.across(wall).unit() + wall * approach).unit();
@@ -161,8 +175,10 @@ class Garden {
   void branch(const Bud& parent, Vessel::Point& at) {
     Bud child = parent;
     child.start = at;
-    child.start.radius = std::max(at.radius * chance_.scale(0.25F, 0.8F), 0.6F * voxel_);
+    child.start.radius = at.radius * chance_.scale(0.25F, 0.8F);
     child.start.value = mix(scene_.anatomy.brain.value, at.value, chance_.between(0.8F, 1));
+    child.start.radius = std::max(child.start.radius, 1.2F * least_radius(child.start.value));
+    if (child.start.radius > 0.85F * at.radius) return;
     child.heading = (parent.heading * chance_.between(0, 1.2F) +
                      chance_.direction().across(parent.heading).unit())
                         .unit();
@@ -170,7 +186,7 @@ class Garden {
     child.gap += 0.5F;
     if (parent.course == Course::pierces && outside(at.place) > 0) return;
     child.course = Course::avoids;
-    if (const Vec wall = towards_skull(at.place); parent.course == Course::hugs)
+    if (const Vec wall = towards_skull(scene_, at.place); parent.course == Course::hugs)
       child.heading = (child.heading.across(wall) - wall * chance_.between(0.2F, 1)).unit();
     ++child.generation;
     buds_.push_back(child);
@@ -185,7 +201,7 @@ class Garden {
     Vessel::Point from = any_point();
     Vessel::Point to = any_point();
     from.radius = to.radius = std::max(
-        chance_.between(0.4F, 0.9F) * std::min(from.radius, to.radius), kLeastRadius * voxel_);
+        chance_.between(0.4F, 0.9F) * std::min(from.radius, to.radius), least_radius(from.value));
     const Vec heading = chance_.direction();
     const Vessel link = arc(from, heading, to, chance_.in_ball() * 0.12F, 2 * voxel_);
     if (std::ranges::all_of(link.points,

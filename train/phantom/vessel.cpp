@@ -50,7 +50,7 @@ void Vessel::add_to(kernels::Scene& scene) const {
     const Point& from = points[i - 1];
     const Point& to = points[i];
     scene.strokes.push_back({from.place, to.place, from.radius, to.radius, to.value, to.flattening,
-                             lining, 0, 1, to.corner, roughness});
+                             lining, 0, kernels::Stroke::Kind::vessel, to.corner, roughness});
   }
   const auto [d, h, w] = scene.extent;
   for (const auto& [z, y, x] : voxels_along(points, scene.spacing)) {
@@ -94,11 +94,30 @@ kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance&
   const Vec out = chance.direction().across(along).unit();
   const float radius = chance.between(0.4F, 0.6F + 0.6F * on.radius);
   const Vec centre = on.place + out * (on.radius + 0.15F * radius);
-  return {centre, centre + along * chance.between(0, 2 * on.radius),
-          radius, radius,
-          value,  out * chance.between(0, 1.5F),
-          0,      0,
-          0};
+  return {centre,
+          centre + along * chance.between(0, 2 * on.radius),
+          radius,
+          radius,
+          value,
+          out * chance.between(0, 1.5F),
+          0,
+          0,
+          kernels::Stroke::Kind::lump};
+}
+
+kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Chance& chance) {
+  const Vessel::Point& on = vessel.points[point];
+  const Vec along = vessel.heading(point) * chance.between(1, 5);
+  const Vec centre = on.place + chance.direction() * (on.radius + chance.between(0, 2));
+  return {.from = centre - along,
+          .to = centre + along + chance.in_ball() * 3,
+          .from_radius = chance.between(1.5F, 4),
+          .to_radius = chance.between(1.5F, 4),
+          .value = value,
+          .flattening = chance.in_ball(),
+          .softness = chance.between(0.3F, 1.2F),
+          .kind = kernels::Stroke::Kind::lump,
+          .roughness = 0.35F};
 }
 
 }  // namespace dtunet::train

@@ -38,4 +38,7 @@ kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance&
 /// A plaque of this value in the vessel's wall.
 kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance& chance);
 
+/// Shapeless, faintly enhanced tissue beside a vessel, as the cavernous sinus is round the carotid.
+kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Chance& chance);
+
 }  // namespace dtunet::train

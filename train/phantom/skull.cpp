@@ -1,0 +1,74 @@
+#include "train/phantom/skull.hpp"
+
+#include <algorithm>
+
+namespace dtunet::train {
+
+using kernels::mix;
+using kernels::Scene;
+using kernels::Stroke;
+
+float depth_in_skull(const Scene& scene, Vec place) {
+  float depth = scene.anatomy.cavity.distance(kernels::Field::table().data(), place);
+  for (const Stroke& stroke : scene.strokes) {
+    if (stroke.kind == Stroke::Kind::process) depth = std::max(depth, stroke.depth_at(place));
+  }
+  return depth;
+}
+
+Vec towards_skull(const Scene& scene, Vec place) {
+  const float here = depth_in_skull(scene, place);
+  const auto rise = [&](Vec step) { return depth_in_skull(scene, place + step) - here; };
+  return Vec{rise({1, 0, 0}), rise({0, 1, 0}), rise({0, 0, 1})}.unit();
+}
+
+void add_processes(Scene& scene, Vec size, Chance& chance) {
+  for (bool more = true; more; more = chance.happens(0.55F)) {
+    Vec place = size * chance.in_box(0, 1);
+    Vec heading = chance.direction();
+    float radius = chance.scale(1.5F, 5);
+    const Vec flattening = chance.direction() * chance.sometimes(0.7F, 0, 2);
+    const Vec corner = chance.direction() * chance.sometimes(0.5F, 0, 0.25F);
+    const float roughness = chance.between(0.05F, 0.3F);
+    for (auto steps = static_cast<int>(chance.between(1, 6)); steps > 0; --steps) {
+      const Vec end = place + heading * 4;
+      const float next = std::min(radius * chance.between(0.6F, 1.3F), 6.0F);
+      scene.strokes.push_back({place, end, radius, next, 0, flattening, 0,
+                               scene.anatomy.skull.softness, Stroke::Kind::process, corner,
+                               roughness});
+      place = end;
+      radius = next;
+      heading = (heading + chance.in_ball() * 0.6F).unit();
+    }
+  }
+}
+
+void add_crests(Scene& scene, Vec size, Chance& chance) {
+  const kernels::Skull skull = scene.anatomy.skull;
+  for (auto attempts = static_cast<int>(chance.sometimes(0.75F, 4, 30)); attempts > 0; --attempts) {
+    Vec place = size * chance.in_box(-0.1F, 1.1F);
+    if (const float depth = depth_in_skull(scene, place); depth < -1 || depth > 2) continue;
+    const float softness =
+        std::max(skull.softness * chance.between(0.4F, 1), chance.sometimes(0.7F, 0, 1));
+    const bool soft = softness > 0.6F;
+    const float first = skull.bone * chance.scale(soft ? 0.12F : 0.7F, 1);
+    const float last =
+        soft ? mix(scene.anatomy.brain.value, first, chance.between(0, 0.6F)) : first;
+    const float radius = chance.scale(soft ? 0.7F : 0.45F, soft ? 3 : 2);
+    const Vec flattening = chance.direction() * chance.between(0, 2.5F);
+    const int steps = static_cast<int>(chance.scale(3, 18));
+    Vec heading = chance.direction();
+    for (int step = 0; step < steps; ++step) {
+      const float done = static_cast<float>(step) / static_cast<float>(steps);
+      const bool strays = std::abs(depth_in_skull(scene, place)) > (soft ? 2 : 0.5F) * radius;
+      if (strays) heading = heading.across(towards_skull(scene, place));
+      heading = (heading + chance.in_ball() * 0.25F).unit();
+      const float here = radius * (1 - 0.5F * done) * chance.between(0.8F, 1.2F);
+      scene.strokes.push_back({place, place + heading * 2, here, here, mix(first, last, done),
+                               flattening, 0, softness, Stroke::Kind::lump});
+      place = place + heading * 2;
+    }
+  }
+}
+
+}  // namespace dtunet::train
