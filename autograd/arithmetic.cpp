@@ -7,7 +7,7 @@ namespace dtunet::autograd {
 
 // What broadcasting repeated, the gradient sums.
 Variable operator+(const Variable& a, const Variable& b) {
-  return record(kernels::add(a.value(), b.value()), {a, b},
+  return record("add", kernels::add(a.value(), b.value()), {a, b},
                 [shapes = std::vector{a.value().shape(), b.value().shape()}](const Tensor& dy,
                                                                              Inputs& inputs) {
                   for (size_t i = 0; i < 2; ++i) {
@@ -18,7 +18,7 @@ Variable operator+(const Variable& a, const Variable& b) {
 
 Variable operator*(const Variable& a, const Variable& b) {
   return record(
-      kernels::multiply(a.value(), b.value()), {a, b},
+      "multiply", kernels::multiply(a.value(), b.value()), {a, b},
       [factors = std::vector{a.value(), b.value()}](const Tensor& dy, Inputs& inputs) {
         for (size_t i = 0; i < 2; ++i) {
           if (!inputs.wants(i)) continue;
@@ -28,7 +28,7 @@ Variable operator*(const Variable& a, const Variable& b) {
 }
 
 Variable convert(const Variable& x, DType dtype) {
-  return record(kernels::convert(x.value(), dtype), {x},
+  return record("convert", kernels::convert(x.value(), dtype), {x},
                 [before = x.value().dtype()](const Tensor& dy, Inputs& inputs) {
                   inputs.add(0, kernels::convert(dy, before));
                 });
@@ -36,12 +36,12 @@ Variable convert(const Variable& x, DType dtype) {
 
 Variable affine(const Variable& x, double scale, double offset) {
   return record(
-      kernels::affine(x.value(), scale, offset), {x},
+      "affine", kernels::affine(x.value(), scale, offset), {x},
       [scale](const Tensor& dy, Inputs& inputs) { inputs.add(0, kernels::affine(dy, scale, 0)); });
 }
 
 Variable power(const Variable& x, double exponent) {
-  return record(kernels::power(x.value(), exponent), {x},
+  return record("power", kernels::power(x.value(), exponent), {x},
                 [base = x.value(), exponent](const Tensor& dy, Inputs& inputs) {
                   const Tensor slope =
                       kernels::affine(kernels::power(base, exponent - 1), exponent, 0);
@@ -51,20 +51,20 @@ Variable power(const Variable& x, double exponent) {
 
 Variable sigmoid(const Variable& x) {
   const Tensor y = kernels::sigmoid(x.value());
-  return record(y, {x}, [y](const Tensor& dy, Inputs& inputs) {
+  return record("sigmoid", y, {x}, [y](const Tensor& dy, Inputs& inputs) {
     inputs.add(0, kernels::sigmoid_backward(dy, y));
   });
 }
 
 Variable leaky_relu(const Variable& x, float slope) {
-  return record(kernels::leaky_relu(x.value(), slope), {x},
+  return record("leaky_relu", kernels::leaky_relu(x.value(), slope), {x},
                 [before = x.value(), slope](const Tensor& dy, Inputs& inputs) {
                   inputs.add(0, kernels::leaky_relu_backward(dy, before, slope));
                 });
 }
 
 Variable sum_to(const Variable& x, const Shape& shape) {
-  return record(kernels::sum_to(x.value(), shape), {x},
+  return record("sum_to", kernels::sum_to(x.value(), shape), {x},
                 [whole = x.value().shape()](const Tensor& dy, Inputs& inputs) {
                   inputs.add(0, kernels::repeat_to(dy, whole));
                 });
@@ -75,7 +75,7 @@ Variable concatenate(const Variable& a, const Variable& b) {
   const int64_t second = b.value().size(-1);
   const Tensor y = kernels::add(kernels::take_channels(a.value(), 0, first + second),
                                 kernels::take_channels(b.value(), -first, first + second));
-  return record(y, {a, b}, [=](const Tensor& dy, Inputs& inputs) {
+  return record("concatenate", y, {a, b}, [=](const Tensor& dy, Inputs& inputs) {
     inputs.add(0, kernels::take_channels(dy, 0, first));
     inputs.add(1, kernels::take_channels(dy, first, second));
   });

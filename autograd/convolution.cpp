@@ -20,7 +20,7 @@ Variable record_convolution(const std::vector<Variable>& inputs, const Variable&
 
   // Only the weight's gradient reads the inputs, so a frozen layer keeps none.
   if (!weight.needs_gradient()) values.clear();
-  return record(std::move(y), all,
+  return record("convolve", std::move(y), all,
                 [problem, values, filter = weight.value()](const Tensor& dy, Inputs& to) mutable {
                   if (to.wants(0)) {
                     const Tensor gradient = to.space(0, filter);
@@ -67,7 +67,7 @@ Measured convolve_and_measure(const std::vector<Variable>& inputs, const Variabl
 // With y = x W^T, the gradients are dy W and dy^T x.
 Variable linear(const Variable& x, const Variable& weight) {
   return record(
-      kernels::linear(x.value(), weight.value()), {x, weight},
+      "linear", kernels::linear(x.value(), weight.value()), {x, weight},
       [input = x.value(), matrix = weight.value()](const Tensor& dy, Inputs& to) {
         const auto as_weight = [](const Tensor& m) {
           return m.reshape({m.size(0), m.size(1), 1, 1, 1});

@@ -6,14 +6,15 @@
 namespace dtunet::autograd {
 namespace {
 
-Variable loss_of(const std::vector<Variable>& outputs, kernels::LossInputs inputs,
-                 const kernels::Peers& peers) {
+Variable loss_of(std::string_view op, const std::vector<Variable>& outputs,
+                 kernels::LossInputs inputs, const kernels::Peers& peers) {
   inputs.outputs = values_of(outputs);
   const kernels::Loss loss = kernels::loss(inputs, peers);
-  return record(loss.value, outputs, [inputs, slopes = loss.slopes](const Tensor& dy, Inputs& to) {
-    const std::vector<Tensor> gradients = kernels::loss_backward(dy, inputs, slopes);
-    for (size_t i = 0; i < gradients.size(); ++i) to.add(i, gradients[i]);
-  });
+  return record(op, loss.value, outputs,
+                [inputs, slopes = loss.slopes](const Tensor& dy, Inputs& to) {
+                  const std::vector<Tensor> gradients = kernels::loss_backward(dy, inputs, slopes);
+                  for (size_t i = 0; i < gradients.size(); ++i) to.add(i, gradients[i]);
+                });
 }
 
 }  // namespace
@@ -24,7 +25,7 @@ Variable overlap_loss(const kernels::Overlaps& terms, const std::vector<Variable
   for (const Variable& output : outputs) {
     if (!terms.on_logits) kernels::expect_probabilities("a loss's probability", output.value());
   }
-  return loss_of(outputs, {terms, {}, labels, region}, peers);
+  return loss_of("overlap_loss", outputs, {terms, {}, labels, region}, peers);
 }
 
 Variable dice_loss(const Variable& logits, const Tensor& label, const Tensor& region,
@@ -50,12 +51,14 @@ Variable cldice_loss(const Variable& lumen_probability, const Variable& centerli
 
 Variable squared_error_loss(const Variable& logits, const Tensor& target, const Tensor& region,
                             const kernels::Peers& peers) {
-  return loss_of({logits}, {kernels::SquaredError{}, {}, {target}, region}, peers);
+  return loss_of("squared_error_loss", {logits}, {kernels::SquaredError{}, {}, {target}, region},
+                 peers);
 }
 
 Variable cross_entropy_loss(const Variable& logits, const Tensor& label, const Tensor& region,
                             const kernels::Peers& peers) {
-  return loss_of({logits}, {kernels::CrossEntropy{}, {}, {label}, region}, peers);
+  return loss_of("cross_entropy_loss", {logits}, {kernels::CrossEntropy{}, {}, {label}, region},
+                 peers);
 }
 
 }  // namespace dtunet::autograd

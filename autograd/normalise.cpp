@@ -10,10 +10,11 @@ Tensor space_if_wanted(const Inputs& to, size_t input, const Tensor& like) {
   return to.wants(input) ? to.space(input, like) : Tensor();
 }
 
-Variable normalise(const Variable& x, const Variable& gain, const Variable& shift,
-                   const Tensor& statistics, float slope, const kernels::Peers& peers) {
+Variable normalise(std::string_view op, const Variable& x, const Variable& gain,
+                   const Variable& shift, const Tensor& statistics, float slope,
+                   const kernels::Peers& peers) {
   return record(
-      kernels::normalise(x.value(), statistics, slope), {x, gain, shift},
+      op, kernels::normalise(x.value(), statistics, slope), {x, gain, shift},
       [input = x.value(), statistics, like = gain.value(), slope, peers](const Tensor& dy,
                                                                          Inputs& to) {
         const kernels::NormGradients d{space_if_wanted(to, 1, like), space_if_wanted(to, 2, like)};
@@ -32,12 +33,13 @@ Tensor statistics_of(const Measured& x, const InstanceNorm& norm) {
 
 Variable normalise_batch(const Variable& x, const BatchNorm& norm, float slope,
                          const kernels::Peers& peers) {
-  return normalise(x, norm.gain, norm.shift,
+  return normalise("normalise_batch", x, norm.gain, norm.shift,
                    kernels::batch_statistics(x.value(), norm.state(), peers), slope, peers);
 }
 
 Variable normalise_instances(const Measured& x, const InstanceNorm& norm, float slope) {
-  return normalise(x.values, norm.gain, norm.shift, statistics_of(x, norm), slope, {});
+  return normalise("normalise_instances", x.values, norm.gain, norm.shift, statistics_of(x, norm),
+                   slope, {});
 }
 
 Variable normalise_and_project(const Measured& x, const InstanceNorm& norm, float slope,
@@ -45,6 +47,7 @@ Variable normalise_and_project(const Measured& x, const InstanceNorm& norm, floa
   const Tensor& input = x.values.value();
   const Tensor statistics = statistics_of(x, norm);
   return record(
+      "normalise_and_project",
       kernels::normalise_and_project(input, statistics, slope, {weight.value(), bias.value()}),
       {x.values, norm.gain, norm.shift, weight, bias},
       [input, statistics, slope, like = norm.gain.value(), head = weight.value()](const Tensor& dy,

@@ -6,7 +6,7 @@
 namespace dtunet::autograd {
 
 Variable max_pool(const Variable& x) {
-  return record(kernels::max_pool(x.value()), {x},
+  return record("max_pool", kernels::max_pool(x.value()), {x},
                 [input = x.value()](const Tensor& dy, Inputs& to) {
                   to.add(0, kernels::max_pool_backward(dy, input));
                 });
@@ -14,13 +14,15 @@ Variable max_pool(const Variable& x) {
 
 Variable pool_over_space(const Variable& x) {
   const Tensor pooled = kernels::pool_over_space(x.value());
-  return record(pooled, {x}, [input = x.value(), pooled](const Tensor& dy, Inputs& to) {
-    to.add(0, kernels::pool_over_space_backward(dy, input, pooled));
-  });
+  return record("pool_over_space", pooled, {x},
+                [input = x.value(), pooled](const Tensor& dy, Inputs& to) {
+                  to.add(0, kernels::pool_over_space_backward(dy, input, pooled));
+                });
 }
 
 Variable pool_over_channels(const Variable& x, const Variable& gate) {
-  return record(kernels::pool_over_channels(x.value(), gate.value()), {x, gate},
+  return record("pool_over_channels", kernels::pool_over_channels(x.value(), gate.value()),
+                {x, gate},
                 [input = x.value(), factors = gate.value()](const Tensor& dy, Inputs& to) {
                   const kernels::AttentionGradients of =
                       kernels::pool_over_channels_backward(dy, input, factors);
@@ -32,6 +34,7 @@ Variable pool_over_channels(const Variable& x, const Variable& gate) {
 Variable attend(const Variable& x, const Variable& gate, const Variable& spatial_gate,
                 const Variable& residual, float slope) {
   return record(
+      "attend",
       kernels::attend(x.value(), gate.value(), spatial_gate.value(), residual.value(), slope),
       {x, gate, spatial_gate, residual},
       [input = x.value(), factors = gate.value(), spatial = spatial_gate.value(), slope](

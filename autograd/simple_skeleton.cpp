@@ -7,7 +7,7 @@ Variable simple_skeleton(const Variable& probability, kernels::SimpleTest test, 
   const kernels::SimpleSkeleton skeleton = kernels::simple_skeleton(
       probability.value(), test, iterations, noise_keys, probability.needs_gradient());
   const Tensor input = noise_keys.defined() ? probability.value() : Tensor();
-  return record(skeleton.value, {probability},
+  return record("simple_skeleton", skeleton.value, {probability},
                 [halvings = skeleton.halvings, input, noise_keys](const Tensor& dy, Inputs& to) {
                   to.add(0, kernels::simple_skeleton_backward(dy, halvings, input, noise_keys));
                 });

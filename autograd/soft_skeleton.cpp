@@ -11,12 +11,12 @@ Variable soft_skeleton(const Variable& probability, int iterations) {
   kernels::expect_soft_skeleton_input(input, iterations);
   kernels::expect_probabilities("the soft skeleton's input", input);
   // Asking the tape, and not the variable, takes a NoGradient scope into account.
-  if (!record(input, {probability}, {}).needs_gradient()) {
+  if (!record("soft_skeleton", input, {probability}, {}).needs_gradient()) {
     return kernels::soft_skeleton(input, iterations);
   }
   kernels::SoftSkeletonTrace trace;
   const Tensor skeleton = kernels::soft_skeleton(input, iterations, &trace);
-  return record(skeleton, {probability}, [trace](const Tensor& dy, Inputs& to) {
+  return record("soft_skeleton", skeleton, {probability}, [trace](const Tensor& dy, Inputs& to) {
     to.add(0, kernels::soft_skeleton_backward(dy, trace));
   });
 }

@@ -18,6 +18,10 @@ thread_local bool recording = true;
 }  // namespace
 
 struct Node {
+  Node(std::string_view label, const Tensor& value) : name(label), shape(value.shape()) {}
+
+  std::string name;
+  Shape shape;
   /// An op comes after its inputs, so going down by this visits it before them.
   int64_t position = nodes_made++;
   std::vector<std::shared_ptr<Node>> inputs;  // null for those that want no gradient
@@ -42,11 +46,29 @@ struct Node {
   }
 };
 
-Variable Variable::parameter(Tensor value) {
+namespace {
+
+/// The nodes that led to `last`, by position, latest first.
+auto nodes_under(const std::shared_ptr<Node>& last) {
+  std::map<int64_t, std::shared_ptr<Node>, std::greater<>> tape{{last->position, last}};
+  for (const auto& [position, node] : tape) {  // grows as it is walked: inputs come later in it
+    if (node->used_up) fail("backward has passed through this result before; compute it again");
+    for (const auto& input : node->inputs) {
+      if (input) tape.emplace(input->position, input);
+    }
+  }
+  return tape;
+}
+
+}  // namespace
+
+Variable Variable::parameter(Tensor value, std::string_view name) {
   Variable variable(std::move(value));
-  variable.node_ = std::make_shared<Node>();
+  variable.node_ = std::make_shared<Node>(name, variable.value_);
   return variable;
 }
+
+Tensor Variable::gradient() const { return node_ ? node_->gradient : Tensor(); }
 
 Tensor Variable::take_gradient() const {
   return node_ ? std::exchange(node_->gradient, {}) : Tensor();
@@ -72,10 +94,11 @@ void Inputs::add(size_t input, const Tensor& gradient) {
   if (wants(input)) nodes_[input]->add(gradient);
 }
 
-Variable record(Tensor value, const std::vector<Variable>& inputs, Backward backward) {
+Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
+                Backward backward) {
   Variable result(std::move(value));
   if (!recording || std::ranges::none_of(inputs, &Variable::needs_gradient)) return result;
-  result.node_ = std::make_shared<Node>();
+  result.node_ = std::make_shared<Node>(op, result.value_);
   result.node_->backward = std::move(backward);
   for (const Variable& input : inputs) result.node_->inputs.push_back(input.node_);
   return result;
@@ -88,14 +111,7 @@ void backward(const Variable& loss) {
   if (!loss.needs_gradient())
     fail("backward was given a constant: no parameter led to it, or it was made under NoGradient");
 
-  std::map<int64_t, std::shared_ptr<Node>, std::greater<>> tape{{loss.node_->position, loss.node_}};
-  for (const auto& [position, node] : tape) {  // grows as it is walked: inputs come later in it
-    if (node->used_up) fail("backward has passed through this result before; compute it again");
-    for (const auto& input : node->inputs) {
-      if (input) tape.emplace(input->position, input);
-    }
-  }
-
+  const auto tape = nodes_under(loss.node_);
   const Tensor one = Tensor::empty(value.shape(), value.dtype(), value.device());
   kernels::fill(one, 1);
   loss.node_->add(one);
@@ -106,6 +122,22 @@ void backward(const Variable& loss) {
     node->inputs.clear();
     node->used_up = true;
   }
+}
+
+std::vector<TapeEntry> tape_of(const Variable& result) {
+  if (!result.needs_gradient()) return {};
+  const auto nodes = nodes_under(result.node_);
+  std::vector<TapeEntry> tape;
+  std::map<const Node*, size_t> places;
+  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
+    const Node& node = *next->second;
+    places[&node] = tape.size();
+    tape.push_back({node.name, node.shape, {}});
+    for (const auto& input : node.inputs) {
+      if (input) tape.back().inputs.push_back(places.at(input.get()));
+    }
+  }
+  return tape;
 }
 
 NoGradient::NoGradient() : was_recording_(std::exchange(recording, false)) {}

@@ -5,6 +5,8 @@
 
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "tensor/tensor.hpp"
@@ -12,6 +14,7 @@
 namespace dtunet::autograd {
 
 struct Node;
+struct TapeEntry;
 class Inputs;
 
 /// Given the gradient of an op's result, adds those of its inputs. It captures the tensors that it
@@ -26,21 +29,25 @@ class Variable {
   /// A constant.
   Variable(Tensor value) : value_(std::move(value)) {}
 
-  /// A variable whose gradient `backward` leaves for the caller.
-  static Variable parameter(Tensor value);
+  /// A variable whose gradient `backward` leaves for the caller. The name labels it on the tape.
+  static Variable parameter(Tensor value, std::string_view name = "parameter");
 
   const Tensor& value() const { return value_; }
   bool needs_gradient() const { return node_ != nullptr; }
 
-  /// Of a parameter: the sum over all `backward` calls since the last time, or no tensor.
+  /// Of a parameter: the sum over all `backward` calls since it was last taken, or no tensor.
+  Tensor gradient() const;
+  /// The same, and the next sum starts from nothing.
   Tensor take_gradient() const;
 
   /// Of a parameter: where ops should write its gradient, which spares an optimiser a copy.
   void set_gradient_home(Tensor home) const;
 
  private:
-  friend Variable record(Tensor value, const std::vector<Variable>& inputs, Backward backward);
+  friend Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
+                         Backward backward);
   friend void backward(const Variable& loss);
+  friend std::vector<TapeEntry> tape_of(const Variable& result);
 
   Tensor value_;
   std::shared_ptr<Node> node_;
@@ -66,12 +73,24 @@ class Inputs {
   const std::vector<std::shared_ptr<Node>>& nodes_;
 };
 
-/// An op's result. It is a constant if all inputs are, or inside a NoGradient scope.
-Variable record(Tensor value, const std::vector<Variable>& inputs, Backward backward);
+/// The result of the op named `op`. It is a constant if all inputs are, or inside a NoGradient
+/// scope.
+Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
+                Backward backward);
 
 /// Gives every parameter under `loss`, which has one element, its gradient. This uses the tape up:
 /// a second call that reaches any of it fails, and changes nothing.
 void backward(const Variable& loss);
+
+/// A parameter or an op's result. Constants are not on the tape.
+struct TapeEntry {
+  std::string name;
+  Shape shape;
+  std::vector<size_t> inputs;  // earlier entries; none for a parameter
+};
+
+/// What led to `result`, in the order that it was made. Ask before `backward` has used it up.
+std::vector<TapeEntry> tape_of(const Variable& result);
 
 /// While it lives, this thread records nothing.
 class NoGradient {

@@ -19,7 +19,7 @@ Variable Parameters::take(const std::string& name, const Shape& shape, float low
   Tensor value = find_or_make(name, shape, low, high);
   const auto freezes = [&](const std::string& prefix) { return name.starts_with(prefix); };
   if (!training || std::ranges::any_of(training->frozen, freezes)) return value;
-  return learned_[name] = Variable::parameter(value);
+  return learned_[name] = Variable::parameter(value, name);
 }
 
 Tensor Parameters::take_statistic(const std::string& name, const Shape& shape, float value) {

@@ -198,7 +198,8 @@ Variable probe(const Variable& y) {
 /// The result, and then each argument's gradient.
 std::vector<Tensor> evaluate(const Op& op, const std::vector<Tensor>& arguments) {
   std::vector<Variable> parameters(arguments.size());
-  std::ranges::transform(arguments, parameters.begin(), Variable::parameter);
+  std::ranges::transform(arguments, parameters.begin(),
+                         [](const Tensor& x) { return Variable::parameter(x); });
   const Variable y = op(parameters);
   backward(probe(y));
   std::vector<Tensor> results{y.value()};

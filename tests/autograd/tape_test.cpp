@@ -66,7 +66,7 @@ TEST(Tape, TensorsAreFreedAsBackwardPassesThem) {
   const int64_t bytes = x.value().bytes();
   const int64_t before = allocated_bytes(Device::cpu());
   int64_t at_the_first_op = 0;
-  Variable y = record(x.value(), {x}, [&](const Tensor& dy, Inputs& inputs) {
+  Variable y = record("probe", x.value(), {x}, [&](const Tensor& dy, Inputs& inputs) {
     at_the_first_op = allocated_bytes(Device::cpu()) - before;
     inputs.add(0, dy);
   });

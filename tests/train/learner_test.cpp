@@ -95,8 +95,9 @@ TEST(Adam, FollowsItsFormula) {
   double square = 0;
   for (int step = 1; step <= 5; ++step) {
     const Tensor given = Tensor::from<float>({static_cast<float>(step - 3)}, {1});
-    backward(autograd::record(
-        given, {parameter}, [&](const Tensor& /*dy*/, autograd::Inputs& to) { to.add(0, given); }));
+    backward(
+        autograd::record("probe", given, {parameter},
+                         [&](const Tensor& /*dy*/, autograd::Inputs& to) { to.add(0, given); }));
     adam.prepare(step - 1);
     adam.step({});
 
