@@ -10,7 +10,8 @@ Library::Library(const std::string& stem, int major_version)
     : file_(fmt::format("lib{}.so.{}", stem, major_version)),
       handle_(dlopen(file_.c_str(), RTLD_LAZY)) {
   if (handle_ == nullptr) {
-    fail("cannot load {} ({}); install it, or use the device cpu", file_, dlerror());
+    fail("cannot load {} ({}); install it, add its folder to LD_LIBRARY_PATH or use the device cpu",
+         file_, dlerror());
   }
 }
 

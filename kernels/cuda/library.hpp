@@ -5,7 +5,8 @@
 namespace dtunet::kernels {
 
 /// A vendor's library that is opened at its first use. Linked, cuBLAS alone would add a tenth of a
-/// second and 200 MB to the start of every command, on the CPU too.
+/// second and 200 MB to the start of every command, on the CPU too, and none would start without
+/// it.
 class Library {
  public:
   /// Opens lib`stem`.so.`major_version` for the rest of the process, or fails.

@@ -8,6 +8,7 @@
 
 #include <cudnn_graph.h>
 
+#include "kernels/cuda/library.hpp"
 #include "tensor/cuda/runtime.hpp"
 #include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
@@ -18,11 +19,17 @@
 namespace dtunet::kernels {
 namespace {
 
+const Library& cudnn() {
+  static const Library library("cudnn", CUDNN_MAJOR);
+  return library;
+}
+#define DTUNET_CUDNN(name) DTUNET_FUNCTION_OF(cudnn(), name)
+
 void check(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   std::array<char, 256> detail{};
-  cudnnGetLastErrorString(detail.data(), detail.size());
-  fail("cuDNN failed: {} {}", cudnnGetErrorString(status), detail.data());
+  DTUNET_CUDNN(cudnnGetLastErrorString)(detail.data(), detail.size());
+  fail("cuDNN failed: {} {}", DTUNET_CUDNN(cudnnGetErrorString)(status), detail.data());
 }
 
 /// One a thread and GPU, like the stream that it is bound to.
@@ -32,9 +39,9 @@ const std::shared_ptr<cudnnContext>& handle(Device device) {
   auto& known = handles[device.index()];
   if (!known) {
     cudnnHandle_t created = nullptr;
-    check(cudnnCreate(&created));
-    known.reset(created, cudnnDestroy);
-    check(cudnnSetStream(created, gpu::stream()));
+    check(DTUNET_CUDNN(cudnnCreate)(&created));
+    known.reset(created, DTUNET_CUDNN(cudnnDestroy));
+    check(DTUNET_CUDNN(cudnnSetStream)(created, gpu::stream()));
   }
   return known;
 }
@@ -47,13 +54,14 @@ class Descriptor {
 
   explicit Descriptor(cudnnBackendDescriptorType_t kind) {
     cudnnBackendDescriptor_t created = nullptr;
-    check(cudnnBackendCreateDescriptor(kind, &created));
-    raw_.reset(created, cudnnBackendDestroyDescriptor);
+    check(DTUNET_CUDNN(cudnnBackendCreateDescriptor)(kind, &created));
+    raw_.reset(created, DTUNET_CUDNN(cudnnBackendDestroyDescriptor));
   }
 
   template <class T>
   Descriptor& set(Name name, Type type, const std::vector<T>& values) {
-    check(cudnnBackendSetAttribute(raw(), name, type, std::ssize(values), values.data()));
+    check(DTUNET_CUDNN(cudnnBackendSetAttribute)(raw(), name, type, std::ssize(values),
+                                                 values.data()));
     return *this;
   }
   template <class T>
@@ -68,9 +76,11 @@ class Descriptor {
     return set_one(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, part.raw());
   }
 
-  bool try_finalize() const { return cudnnBackendFinalize(raw()) == CUDNN_STATUS_SUCCESS; }
+  bool try_finalize() const {
+    return DTUNET_CUDNN(cudnnBackendFinalize)(raw()) == CUDNN_STATUS_SUCCESS;
+  }
   Descriptor finalize() const {
-    check(cudnnBackendFinalize(raw()));
+    check(DTUNET_CUDNN(cudnnBackendFinalize)(raw()));
     return *this;
   }
 
@@ -101,7 +111,7 @@ class Descriptor {
  private:
   int64_t read(Name name, Type type, int64_t most, void* into) const {
     int64_t found = 0;
-    check(cudnnBackendGetAttribute(raw(), name, type, most, &found, into));
+    check(DTUNET_CUDNN(cudnnBackendGetAttribute)(raw(), name, type, most, &found, into));
     return into == nullptr ? found : std::min(found, most);
   }
 
@@ -252,7 +262,8 @@ void CudnnPlan::execute(void* input, void* filter, void* output, void* workspace
           .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {kInput, kFilter, kOutput})
           .set_one(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)
           .finalize();
-  check(cudnnBackendExecute(handle(device_).get(), descriptors_->plan.raw(), addresses.raw()));
+  check(DTUNET_CUDNN(cudnnBackendExecute)(handle(device_).get(), descriptors_->plan.raw(),
+                                          addresses.raw()));
 }
 
 }  // namespace dtunet::kernels

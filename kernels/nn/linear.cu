@@ -1,7 +1,6 @@
-#include "kernels/nn/linear.hpp"
-
 #include "kernels/expect.hpp"
 #include "kernels/for_each.cuh"
+#include "kernels/nn/linear.hpp"
 
 #if DTUNET_HAS_CUDA
 #include "kernels/cuda/blas.hpp"
@@ -18,7 +17,7 @@ struct Linear {
   int64_t inputs;
   int64_t outputs;
 
-  void operator()(int64_t row, int64_t output) const {
+  DTUNET_HD void operator()(int64_t row, int64_t output) const {
     T sum = 0;
     for (int64_t i = 0; i < inputs; ++i) sum += x[row * inputs + i] * weight[output * inputs + i];
     y[row * outputs + output] = sum;
@@ -32,7 +31,9 @@ void multiply(const Tensor& x, const Tensor& weight, const Tensor& y) {
   const KernelInfo info{"linear", x.bytes() + weight.bytes() + y.bytes(),
                         2 * rows * weight.count()};
 #if DTUNET_HAS_CUDA
-  if (const Device device = x.device(); device.is_cuda()) {
+  // Attention has two rows a sample. So few products are not worth the loading of a library.
+  constexpr int64_t kFewFlops = 1 << 21;
+  if (const Device device = x.device(); device.is_cuda() && info.flops > kFewFlops) {
     return launch(info, device, [=] {
       multiply_transposed(device, product.x, product.weight, product.y, rows, product.outputs,
                           product.inputs);
