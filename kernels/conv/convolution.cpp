@@ -24,6 +24,7 @@ struct EngineEntry {
 // clang-format off
 constexpr EngineEntry kEngines[] = {
 #if DTUNET_HAS_CUDA
+    {Engine::hopper_wide, hopper_wide_supports, hopper_wide_wins, make_hopper_wide},
     {Engine::hopper, hopper_supports, hopper_wins, make_hopper},
 #endif
     {Engine::one_channel, one_channel_supports, always, make_one_channel},
@@ -138,8 +139,8 @@ std::vector<Engine> all_engines() {
 }
 
 std::string_view name_of(Engine engine) {
-  constexpr std::string_view kNames[] = {"plain",  "one_channel", "onednn",
-                                         "avx512", "cudnn",       "hopper"};
+  constexpr std::string_view kNames[] = {"plain", "one_channel", "onednn",     "avx512",
+                                         "cudnn", "hopper",      "hopper_wide"};
   return kNames[static_cast<int>(engine)];
 }
 

@@ -61,6 +61,7 @@ enum class Engine {
   avx512,       // our kernels for CPUs with AVX-512 BF16
   cudnn,        // any GPU
   hopper,       // our tensor-core kernel for narrow layers
+  hopper_wide,  // and the one for wide layers and small planes
 };
 
 /// Those of this build, best first.

@@ -43,6 +43,9 @@ WeightGradient make_cudnn_gradient(const ConvolutionProblem& problem);
 bool hopper_supports(const ConvolutionProblem& problem);
 bool hopper_wins(const ConvolutionProblem& problem);
 std::unique_ptr<Convolution> make_hopper(const ConvolutionProblem& problem);
+bool hopper_wide_supports(const ConvolutionProblem& problem);
+bool hopper_wide_wins(const ConvolutionProblem& problem);
+std::unique_ptr<Convolution> make_hopper_wide(const ConvolutionProblem& problem);
 bool hopper_gradient_supports(const ConvolutionProblem& problem);
 WeightGradient make_hopper_gradient(const ConvolutionProblem& problem);
 

@@ -106,6 +106,17 @@ TEST_P(NetworkKernels, LinearMultipliesByTheTransposedWeight) {
   EXPECT_EQ(values_of(linear(convert(x, DType::f64), convert(weight, DType::f64))), want);
 }
 
+// On the GPU, so many products go to cuBLAS.
+TEST_P(NetworkKernels, ALargeLinearAgreesWithTheCpuInF64) {
+  const auto exact = [](const Tensor& t) { return convert(t.to(Device::cpu()), DType::f64); };
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    const Tensor x = noise({500, 70}, dtype, device());
+    const Tensor weight = noise({50, 70, 1, 1, 1}, dtype, device());
+    EXPECT_LT(relative_error(linear(x, weight), linear(exact(x), exact(weight))),
+              rounding_of(dtype));
+  }
+}
+
 TEST_P(NetworkKernels, BiasAndActivationApplyInPlace) {
   for_each_input([](const Tensor& x) {
     const Tensor addend = noise(x.shape(), x.dtype(), device());

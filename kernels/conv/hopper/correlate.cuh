@@ -7,7 +7,8 @@
 // nothing is copied.
 
 #include "kernels/conv/hopper/gradient_plan.hpp"
-#include "kernels/conv/hopper/march.cuh"
+#include "kernels/conv/hopper/operands.cuh"
+#include "kernels/conv/hopper/ring.cuh"
 
 namespace dtunet::kernels::hopper {
 
@@ -18,19 +19,14 @@ class Correlate {
       : machine_(machine),
         plan_(plan),
         shares_(shares),
-        stages_(machine.shared_address()),
+        ring_(machine, kStages * kStageBytes),
         group_(machine.warpgroup()),
         lane_(machine.thread() % 32),
         first_input_(machine.slice() % plan.chunks * Channels),
         first_output_(machine.slice() / plan.chunks * Channels) {}
 
   DTUNET_DEVICE void operator()() {
-    const int thread = machine_.thread();
-    if (thread < kRing) {
-      machine_.barrier_init(full(thread), 1);
-      machine_.barrier_init(empty(thread), 4 * brick().groups());
-    }
-    machine_.publish_shared();
+    ring_.set_up(4 * brick().groups());
     if (group_ < brick().groups()) {
       consume();
     } else if (lane_ == 0) {
@@ -42,38 +38,25 @@ class Correlate {
   DTUNET_DEVICE static constexpr Brick brick() { return {Channels, Stride}; }
   static_assert(Brick{Channels, Stride}.shared_bytes() <= kMostSharedBytes);
 
-  static constexpr int kRing = Brick{Channels, Stride}.stages();
+  static constexpr int kStages = Brick{Channels, Stride}.stages();
+  static constexpr int kStageBytes = Brick{Channels, Stride}.bytes();
   static constexpr int kVoxel = 2 * Channels;  // bytes
   static constexpr int kSums = 3 * Channels / 2;
 
-  // A block's bricks are numbered in steps, which go round the stages.
-  DTUNET_DEVICE uint32_t input_at(int step) const {
-    return stages_ + step % kRing * brick().bytes();
-  }
-  DTUNET_DEVICE uint32_t gradient_at(int step) const {
-    return input_at(step) + brick().input_box().bytes();
-  }
-  DTUNET_DEVICE uint32_t full(int step) const {
-    return stages_ + kRing * brick().bytes() + step % kRing * 8;
-  }
-  DTUNET_DEVICE uint32_t empty(int step) const { return full(step) + kRing * 8; }
-  DTUNET_DEVICE static int parity(int step) { return step / kRing % 2; }
-  DTUNET_DEVICE int steps() const {
-    return ceil_div(plan_.bricks - machine_.block(), machine_.blocks());
-  }
+  DTUNET_DEVICE uint32_t input_at() const { return ring_.stage(); }
+  DTUNET_DEVICE uint32_t gradient_at() const { return input_at() + brick().input_box().bytes(); }
 
   DTUNET_DEVICE void produce() {
-    for (int step = 0; step < steps(); ++step) {
-      const int index = machine_.block() + step * machine_.blocks();
+    for (int index = machine_.block(); index < plan_.bricks; index += machine_.blocks()) {
       const int x = index % plan_.across * Brick::kWidth;
       const int y = index / plan_.across % plan_.down * Brick::kHeight;
       const int z = index / plan_.across / plan_.down % plan_.deep * brick().depth();
       const int n = index / plan_.across / plan_.down / plan_.deep;
-      machine_.barrier_wait(empty(step), parity(step) ^ 1);
-      machine_.barrier_expect(full(step), brick().bytes());
-      machine_.load_tile(input_at(step), full(step), false, first_input_, x, Stride * y - 1,
-                         Stride * z - 1, n);
-      machine_.load_tile(gradient_at(step), full(step), true, first_output_, x - 1, y, z, n);
+      ring_.fill(kStageBytes, [&](uint32_t full) {
+        machine_.load_tile(input_at(), full, false, first_input_, x, Stride * y - 1, Stride * z - 1,
+                           n);
+        machine_.load_tile(gradient_at(), full, true, first_output_, x - 1, y, z, n);
+      });
     }
   }
 
@@ -90,20 +73,17 @@ class Correlate {
     const int first = input_row(tap / 3, tap % 3);
     const int second = input_row(next_tap / 3, next_tap % 3);
     float sums[kSums] = {};
-    for (int step = 0; step < steps(); ++step) {
-      const uint64_t a =
-          matrix_descriptor(input_at(step) + first, second - first, 8 * kVoxel, kVoxel);
-      const uint64_t b = matrix_descriptor(gradient_at(step), kVoxel, 8 * kVoxel, kVoxel);
-      machine_.barrier_wait(full(step), parity(step));
-      machine_.mma_begin();
-      DTUNET_UNROLL
-      for (int row = 0; row < brick().depth() * Brick::kHeight; ++row) {
-        machine_.mma_transposed(
-            sums, a + Stride * input_row(row / Brick::kHeight, row % Brick::kHeight) / 16,
-            b + row * brick().gradient_box().width * kVoxel / 16);
-      }
-      machine_.mma_finish(sums);
-      if (lane_ == 0) machine_.barrier_arrive(empty(step));
+    for (int index = machine_.block(); index < plan_.bricks; index += machine_.blocks()) {
+      const uint64_t a = matrix_descriptor(input_at() + first, second - first, 8 * kVoxel, kVoxel);
+      const uint64_t b = matrix_descriptor(gradient_at(), kVoxel, 8 * kVoxel, kVoxel);
+      ring_.drain(sums, [&] {
+        DTUNET_UNROLL
+        for (int row = 0; row < brick().depth() * Brick::kHeight; ++row) {
+          machine_.mma_transposed(
+              sums, a + Stride * input_row(row / Brick::kHeight, row % Brick::kHeight) / 16,
+              b + row * brick().gradient_box().width * kVoxel / 16);
+        }
+      });
     }
     store(sums);
   }
@@ -131,7 +111,7 @@ class Correlate {
   Machine& machine_;
   const GradientPlan& plan_;
   float* const shares_;
-  const uint32_t stages_;
+  Ring<Machine, kStages, kStageBytes> ring_;
   const int group_;
   const int lane_;
   const int first_input_;

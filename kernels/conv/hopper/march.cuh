@@ -11,20 +11,12 @@
 
 #include "kernels/conv/as_stored.cuh"
 #include "kernels/conv/hopper/moments.cuh"
+#include "kernels/conv/hopper/operands.cuh"
+#include "kernels/conv/hopper/ring.cuh"
 #include "kernels/for_each.cuh"
 #include "kernels/formulas.cuh"
 
 namespace dtunet::kernels::hopper {
-
-/// wgmma's description of a matrix in shared memory. `leading` and `stride` are the bytes between
-/// its 8-row core matrices along K and along M or N. Adding n moves the matrix by 16 n bytes.
-/// For a transposed operand, `leading` steps along M or N by a swizzle's width, and `stride` by 8
-/// of K.
-DTUNET_HD uint64_t matrix_descriptor(uint32_t address, uint32_t leading, uint32_t stride,
-                                     int swizzle_bytes) {
-  const uint64_t mode = swizzle_bytes == 64 ? 2 : swizzle_bytes == 32 ? 3 : 0;
-  return address >> 4 | uint64_t{leading >> 4} << 16 | uint64_t{stride >> 4} << 32 | mode << 62;
-}
 
 /// If `Measured`, it sums the output's moments and has no bias or activation.
 template <class Machine, int Chunk, int Slice, Sampling Mode, bool Measured>
@@ -33,14 +25,14 @@ class March {
   DTUNET_DEVICE March(Machine& machine, const Pass& pass)
       : machine_(machine),
         pass_(pass),
-        tiles_(machine.shared_address()),
-        barriers_(tiles_ + tiling().barriers_at(pass.chunks)),
+        ring_(machine, tiling().barriers_at(pass.chunks)),
         group_(machine.warpgroup()),
         warp_(machine.thread() / 32 % 4),
         lane_(machine.thread() % 32) {}
 
   DTUNET_DEVICE void operator()() {
-    set_up();
+    copy_weights();
+    ring_.set_up(kConsumerWarps);
     if (group_ == kConsumers) {
       if (lane_ == 0) produce();
     } else {
@@ -82,31 +74,13 @@ class March {
             index / across % down * kTile, index % across * kTile};
   }
 
-  // The stages form a ring. The producer waits for `empty` and the consumers for `full`.
-  DTUNET_DEVICE uint32_t full(int stage) const { return barriers_ + 8 * stage; }
-  DTUNET_DEVICE uint32_t empty(int stage) const {
-    return barriers_ + 8 * (tiling().stages() + stage);
-  }
-  DTUNET_DEVICE uint32_t tile() const { return tiles_ + stage_ * tiling().stage_bytes(); }
-  DTUNET_DEVICE void next_stage() {
-    if (++stage_ < tiling().stages()) return;
-    stage_ = 0;
-    parity_ ^= 1;
-  }
-
-  DTUNET_DEVICE void set_up() {
-    const int thread = machine_.thread();
-    if (thread < tiling().stages()) {
-      machine_.barrier_init(full(thread), 1);
-      machine_.barrier_init(empty(thread), kConsumerWarps);
-    }
+  DTUNET_DEVICE void copy_weights() {
     const int bytes = tiling().weight_bytes_per_chunk();
     const BFloat16* weights =
         pass_.weights + int64_t{machine_.slice()} * pass_.all_chunks * bytes / 2;
-    for (int at = 16 * thread; at < pass_.chunks * bytes; at += 16 * kThreads) {
+    for (int at = 16 * machine_.thread(); at < pass_.chunks * bytes; at += 16 * kThreads) {
       machine_.copy_16_bytes(tiling().weights_at() + at, weights + at / 2);
     }
-    machine_.publish_shared();
   }
 
   /// TMA fills what lies outside the tensor with zeros, so one load brings a tile and its padding.
@@ -115,7 +89,7 @@ class March {
       const Item item = item_at(index);
       for (int phase = 0; phase < kPhases; ++phase) {
         for (int z = item.first_plane(); z <= item.last_plane() && z < pass_.depth; ++z) {
-          for (int c = pass_.first_chunk; c < pass_.first_chunk + pass_.chunks; ++c, next_stage())
+          for (int c = pass_.first_chunk; c < pass_.first_chunk + pass_.chunks; ++c)
             load_stage(item, z, c);
         }
       }
@@ -125,13 +99,14 @@ class March {
   DTUNET_DEVICE void load_stage(const Item& item, int z, int chunk) {
     const bool second = chunk >= pass_.chunks_of_first_input;
     const int channel = (second ? chunk - pass_.chunks_of_first_input : chunk) * Chunk;
-    machine_.barrier_wait(empty(stage_), parity_ ^ 1);
-    machine_.barrier_expect(full(stage_), kStride * tiling().box().bytes());
-    DTUNET_UNROLL
-    for (int odd = 0; odd < kStride; ++odd) {
-      machine_.load_tile(tile() + odd * tiling().tile_bytes(), full(stage_), second,
-                         channel + odd * pass_.inputs, item.x - 1, kStride * item.y - 1, z, item.n);
-    }
+    ring_.fill(kStride * tiling().box().bytes(), [&](uint32_t full) {
+      DTUNET_UNROLL
+      for (int odd = 0; odd < kStride; ++odd) {
+        machine_.load_tile(ring_.stage() + odd * tiling().tile_bytes(), full, second,
+                           channel + odd * pass_.inputs, item.x - 1, kStride * item.y - 1, z,
+                           item.n);
+      }
+    });
   }
 
   DTUNET_DEVICE void consume() {
@@ -170,13 +145,6 @@ class March {
     }
   }
 
-  /// Where in the padded tile tap `k` of one axis finds its input, or -1 if it has none. When
-  /// doubling, output 2i is tap 1 of input i, and 2i + 1 is tap 2 of i plus tap 0 of i + 1.
-  DTUNET_DEVICE static constexpr int shift_of(int k, int odd) {
-    if (!kDoubling) return k;
-    return (k != 1) != (odd != 0) ? -1 : k == 0 ? 2 : 1;
-  }
-
   /// Bytes from a stage's start to the input of a tap. When halving, output i reads the odd voxel
   /// of pair i - 1 and both voxels of pair i.
   DTUNET_DEVICE static constexpr int offset_of(int dy, int dx) {
@@ -194,21 +162,20 @@ class March {
     constexpr int kOperand = 3 * Slice * 16 * 2;
     constexpr int kRow = kStride * tiling().box().width * kVoxel;
     const int corner = group_ / 2 * 8 * kRow + group_ % 2 * 8 * kVoxel;
-    for (int c = 0; c < pass_.chunks; ++c, next_stage()) {
-      const uint64_t a = matrix_descriptor(tile() + corner, 16, kRow, kVoxel);
+    for (int c = 0; c < pass_.chunks; ++c) {
+      const uint64_t a = matrix_descriptor(ring_.stage() + corner, 16, kRow, kVoxel);
       const uint64_t b = matrix_descriptor(
-          tiles_ + tiling().weights_at() + c * tiling().weight_bytes_per_chunk(), 128, 256, 0);
-      machine_.barrier_wait(full(stage_), parity_);
-      machine_.mma_begin();
-      DTUNET_UNROLL
-      for (int i = 0; i < 9 * kSteps; ++i) {
-        const int dy = shift_of(i / kSteps / 3, OddY);
-        const int dx = shift_of(i / kSteps % 3, OddX);
-        if (dy < 0 || dx < 0) continue;
-        machine_.mma(sums, a + (offset_of(dy, dx) + i % kSteps * 32) / 16, b + i * kOperand / 16);
-      }
-      machine_.mma_finish(sums);
-      if (lane_ == 0) machine_.barrier_arrive(empty(stage_));
+          machine_.shared_address() + tiling().weights_at() + c * tiling().weight_bytes_per_chunk(),
+          128, 256, 0);
+      ring_.drain(sums, [&] {
+        DTUNET_UNROLL
+        for (int i = 0; i < 9 * kSteps; ++i) {
+          const int dy = shift_of(Mode, i / kSteps / 3, OddY);
+          const int dx = shift_of(Mode, i / kSteps % 3, OddX);
+          if (dy < 0 || dx < 0) continue;
+          machine_.mma(sums, a + (offset_of(dy, dx) + i % kSteps * 32) / 16, b + i * kOperand / 16);
+        }
+      });
     }
   }
 
@@ -255,13 +222,11 @@ class March {
 
   Machine& machine_;
   const Pass& pass_;
-  const uint32_t tiles_;
-  const uint32_t barriers_;
+  Ring<Machine, Tiling{Chunk, Slice, kStride}.stages(), Tiling{Chunk, Slice, kStride}.stage_bytes()>
+      ring_;
   const int group_;
   const int warp_;
   const int lane_;
-  int stage_ = 0;
-  int parity_ = 0;
   typename Channels::Values bias_{};
   Moments<Channels::kCount> moments_;
 };

@@ -1,23 +1,18 @@
 #include <limits>
 
 #include "kernels/conv/hopper/gradient_plan.hpp"
+#include "kernels/conv/hopper/operands.cuh"
 #include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
 
 namespace dtunet::kernels::hopper {
 namespace {
 
 /// Writes wgmma's B operands: for each slice, chunk, tap of the plane and 16 input channels, a
-/// matrix of 3 * slice columns in 8 x 8 core matrices. Channels beyond a tensor's get zeros.
+/// matrix of 3 * slice columns in 8 x 8 core matrices.
 struct PackWeights {
-  using Row = Lanes<BFloat16, 8>;
-
-  const float* weight;
+  ChunkedWeight weight;
   BFloat16* packed;
-  FilterLayout layout;
   Tiling tiling;
-  int first_input_channels;
-  int chunks_of_first_input;
   int all_chunks;
   Sampling sampling;
 
@@ -25,34 +20,17 @@ struct PackWeights {
   /// they do in the weight.
   DTUNET_HD void operator()(int64_t slice, int64_t chunk, int64_t m, int64_t octet,
                             int64_t tap) const {
-    // A thread's accumulators are columns 2t and 2t + 1 of every 8. This order makes those
-    // neighbouring channels, which it can store as one vector.
-    const int64_t output =
-        slice * tiling.slice + m % 8 / 2 * (tiling.slice / 4) + m / 8 * 2 + m % 2;
-
-    const bool second = chunk >= chunks_of_first_input;
-    const int64_t input =
-        8 * octet + (second ? first_input_channels + (chunk - chunks_of_first_input) * tiling.chunk
-                            : chunk * tiling.chunk);
-    Row::Values values{};
-    if (output < layout.outputs && input < (second ? layout.inputs : first_input_channels)) {
-      DTUNET_UNROLL
-      for (int i = 0; i < Row::kCount; ++i)
-        values.at[i] = weight[layout.offset(output, input + i, tap)];
-    }
-
+    const int64_t output = output_of_column(slice * tiling.slice + m, tiling.slice);
     // The columns' thirds belong to three consecutive output planes.
     const int64_t column =
         (sampling == Sampling::doubling ? tap / 9 : 2 - tap / 9) * tiling.slice + m;
     const int64_t operand =
         ((slice * all_chunks + chunk) * 9 + tap % 9) * (tiling.chunk / 16) + octet / 2;
-    Row::store(packed + operand * 3 * tiling.slice * 16 + column / 8 * 128 + octet % 2 * 64 +
-                   column % 8 * 8,
-               values);
+    const int64_t row = column / 8 * 128 + octet % 2 * 64 + column % 8 * 8;
+    ChunkedWeight::Octet::store(packed + operand * 3 * tiling.slice * 16 + row,
+                                weight.octet(output, chunk, octet, tap));
   }
 };
-
-int pieces(int64_t size, int64_t piece) { return static_cast<int>(ceil_div(size, piece)); }
 
 int stride_of(const ConvolutionProblem& problem) {
   return problem.sampling == Sampling::halving ? 2 : 1;
@@ -118,8 +96,11 @@ Tensor Plan::pack(const Filter& filter) const {
   Tensor packed = Tensor::empty({slices, all_chunks, operands, operand_size}, DType::bf16, device);
   for_each({"pack_hopper_weights", 3 * packed.bytes()}, device,
            {slices, all_chunks, tiling.slice, tiling.chunk / 8, kTaps},
-           PackWeights{filter.weight.data<float>(), packed.data<BFloat16>(), filter.layout, tiling,
-                       static_cast<int>(problem.inputs[0]), chunks_of_first_input, all_chunks,
+           PackWeights{{filter.weight.data<float>(), filter.layout, tiling.chunk,
+                        static_cast<int>(problem.inputs[0]), chunks_of_first_input},
+                       packed.data<BFloat16>(),
+                       tiling,
+                       all_chunks,
                        problem.sampling});
   return packed;
 }

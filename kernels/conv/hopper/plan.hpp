@@ -4,7 +4,7 @@
 
 #include "kernels/conv/filter.hpp"
 
-// How a convolution is cut up for the Hopper kernel. Nothing here needs a GPU.
+// How a convolution is cut up for the kernel of march.cuh. Nothing here needs a GPU.
 namespace dtunet::kernels::hopper {
 
 constexpr int kTile = 16;      // a block's column of voxels is kTile x kTile
@@ -12,6 +12,11 @@ constexpr int kConsumers = 4;  // warpgroups, each with an 8 x 8 quarter of the 
 constexpr int kConsumerWarps = 4 * kConsumers;
 constexpr int kThreads = kConsumers * 128 + 32;
 constexpr int kMostSharedBytes = 227 * 1024;
+
+/// How many pieces cover a size.
+inline int pieces(int64_t size, int64_t piece) {
+  return static_cast<int>((size + piece - 1) / piece);
+}
 
 /// What one TMA load brings. It is swizzled across a voxel's bytes.
 struct TileBox {

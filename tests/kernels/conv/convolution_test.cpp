@@ -129,5 +129,28 @@ TEST_F(FullSizeLayersOnGpu, TheChosenEngineAgreesWithThePlainOneAndWithItself) {
   }
 }
 
+// DTUNet's coarse layers at widths 16 and 32, at the sizes that decide the wide kernel's slices.
+TEST_F(FullSizeLayersOnGpu, EveryEngineAgreesWithThePlainOneOnWideLayers) {
+  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {64}, 64},
+                                       {Sampling::same, {128, 128}, 128},
+                                       {Sampling::same, {256, 128}, 128},
+                                       {Sampling::same, {128}, 256},
+                                       {Sampling::doubling, {128}, 128}}) {
+    for (const int64_t side : {6, 8, 12, 16}) {
+      const ConvolutionExample example(
+          test::problem_of(layer, 16, {side, side, side}, DType::bf16, device()));
+      const Tensor plain = example.run(Engine::plain);
+      for (const Engine engine : {Engine::hopper_wide, Engine::hopper, Engine::cudnn}) {
+        if (!supports(engine, example.problem)) continue;
+        SCOPED_TRACE(
+            example.problem.kernel_info(name_of(engine), example.problem.all_inputs()).name);
+        const Tensor result = example.run(engine);
+        EXPECT_LT(relative_error(result, plain), test::rounding_of(DType::bf16));
+        EXPECT_EQ(relative_error(example.run(engine), result), 0);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace dtunet::kernels

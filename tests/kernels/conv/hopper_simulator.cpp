@@ -198,12 +198,21 @@ void SimulatedThread::barrier_wait(uint32_t barrier, int parity) {
 void SimulatedThread::load_tile(uint32_t to, uint32_t barrier, bool second, int channel, int x,
                                 int y, int z, int n) {
   const SimulatedLaunch& launch = block_.launch;
-  const Tensor& input = second ? launch.second_input : launch.first_input;
+  load_box(to, barrier, second ? launch.second_input : launch.first_input,
+           second ? launch.second_box : launch.first_box, channel, x, y, z, n);
+}
+
+void SimulatedThread::load_weights(uint32_t to, uint32_t barrier, int tap, int chunk, int slice) {
+  load_box(to, barrier, block_.launch.weights, block_.launch.weight_box, 0, 0, tap, chunk, slice);
+}
+
+void SimulatedThread::load_box(uint32_t to, uint32_t barrier, const Tensor& input,
+                               kernels::hopper::TileBox box, int channel, int x, int y, int z,
+                               int n) {
   const auto extent = kernels::Extent::of(input);
   const int64_t channels = input.size(-1);
   if (to % 128 != 0 || channels % 8 != 0) fail("a misaligned tile load");
   const std::span<const BFloat16> values = input.span<const BFloat16>();
-  const kernels::hopper::TileBox box = second ? launch.second_box : launch.first_box;
   for (int i = 0; i < box.bytes() / 2; ++i) {
     const int c = channel + i % box.channels;
     const int column = x + i / box.channels % box.width;
@@ -221,10 +230,10 @@ void SimulatedThread::queue(Product product) {
   queued_.push_back(product);
 }
 
-void SimulatedThread::mma_finish(std::span<float> sums) {
+void SimulatedThread::multiply_queued() {
   const uint32_t lane = thread_ % 32;
   const uint32_t first_row = thread_ / 32 % 4 * 16 + lane / 4;
-  for (const auto& [a, b, transposed] : queued_) {
+  for (const auto& [sums, a, b, transposed] : queued_) {
     const std::array rows{block_.operand_row(a, first_row, transposed),
                           block_.operand_row(a, first_row + 8, transposed)};
     for (uint32_t i = 0; i < sums.size() / 2; ++i) {

@@ -23,11 +23,13 @@ struct SimulatedLaunch {
   Tensor second_input;
   kernels::hopper::TileBox first_box;
   kernels::hopper::TileBox second_box;
+  Tensor weights{};  // where they come through TMA too
+  kernels::hopper::TileBox weight_box{};
 };
 
 struct SimulatedBlock;
 
-/// The `Machine` of march.cuh and correlate.cuh.
+/// The `Machine` of the kernels.
 class SimulatedThread {
  public:
   SimulatedThread(SimulatedBlock& block, int thread) : block_(block), thread_(thread) {}
@@ -51,21 +53,29 @@ class SimulatedThread {
 
   void load_tile(uint32_t to, uint32_t barrier, bool second, int channel, int x, int y, int z,
                  int n);
+  void load_weights(uint32_t to, uint32_t barrier, int tap, int chunk, int slice);
 
   void mma_begin() { fenced_ = true; }
-  void mma(std::span<float> /*sums*/, uint64_t a, uint64_t b) { queue({a, b, false}); }
-  void mma_transposed(std::span<float> /*sums*/, uint64_t a, uint64_t b) { queue({a, b, true}); }
+  void mma(std::span<float> sums, uint64_t a, uint64_t b) { queue({sums, a, b, false}); }
+  void mma_transposed(std::span<float> sums, uint64_t a, uint64_t b) { queue({sums, a, b, true}); }
   /// The products happen only here, so a stage that is released too early gives a wrong result.
-  void mma_finish(std::span<float> sums);
+  template <class Sums>
+  void mma_finish(Sums& /*sums*/) {
+    multiply_queued();
+  }
 
  private:
   struct Product {
+    std::span<float> sums;
     uint64_t a;
     uint64_t b;
     bool transposed;
   };
 
+  void load_box(uint32_t to, uint32_t barrier, const Tensor& input, kernels::hopper::TileBox box,
+                int channel, int x, int y, int z, int n);
   void queue(Product product);
+  void multiply_queued();
 
   SimulatedBlock& block_;
   int thread_;

@@ -1,8 +1,11 @@
 // The Hopper kernels' own source, with their planning and packing, run on a simulated
 // multiprocessor.
 
+#include <cstring>
+
 #include "kernels/conv/hopper/correlate.cuh"
 #include "kernels/conv/hopper/march.cuh"
+#include "kernels/conv/hopper/wide.cuh"
 #include "tests/kernels/conv/example.hpp"
 #include "tests/kernels/conv/hopper_simulator.hpp"
 #include "tests/support/numbers.hpp"
@@ -12,6 +15,24 @@ namespace dtunet::kernels::hopper {
 namespace {
 
 using test::SimulatedThread;
+
+/// Full of NaN, and followed by a guard that catches a store past its end.
+class Guarded {
+ public:
+  Guarded(Shape shape, DType dtype) : size_(shape[0]++), all_(Tensor::empty(shape, dtype)) {
+    std::memset(all_.raw(), 0xff, all_.bytes());
+  }
+
+  Tensor tensor() const { return all_.slice(0, size_); }
+  bool intact() const {
+    return std::ranges::all_of(test::values_of(all_.slice(size_, size_ + 1)),
+                               [](double value) { return std::isnan(value); });
+  }
+
+ private:
+  int64_t size_;
+  Tensor all_;
+};
 
 /// A measured layer has no bias.
 void expect_exact(const Plan& plan, bool measured = false) {
@@ -27,12 +48,8 @@ void expect_exact(const Plan& plan, bool measured = false) {
   const auto tiled = [&](size_t i) { return example.inputs[i].reshape(tiled_shape(problem, i)); };
   const Tensor packed = plan.pack(Filter::of(example.weight, problem.sampling));
 
-  // One more sample after the output catches a store past its end.
-  Shape guarded_shape = problem.output_shape();
-  ++guarded_shape[0];
-  const Tensor guarded = Tensor::empty(guarded_shape, DType::bf16);
-  std::ranges::fill(guarded.span<BFloat16>(), BFloat16(NAN));
-  const Tensor output = guarded.slice(0, problem.batch);
+  const Guarded guarded(problem.output_shape(), DType::bf16);
+  const Tensor output = guarded.tensor();
 
   for (const Pass& pass : plan.passes(packed, example.bias, output, moments)) {
     const int shared_bytes = plan.tiling.shared_bytes(pass.chunks);
@@ -52,8 +69,7 @@ void expect_exact(const Plan& plan, bool measured = false) {
   if (measured) {
     EXPECT_LT(test::error_of_moments(moments, output), test::rounding_of(DType::f32));
   }
-  for (const double value : test::values_of(guarded.slice(problem.batch, problem.batch + 1)))
-    ASSERT_TRUE(std::isnan(value));
+  EXPECT_TRUE(guarded.intact());
 }
 
 TEST(SimulatedHopper, ComputesEveryLayer) {
@@ -103,30 +119,70 @@ TEST(SimulatedHopper, SumsEachSamplesMomentsAsItStores) {
   }
 }
 
+/// The number of multiprocessors is chosen so that the plan takes `slice`.
+void expect_exact_wide(const test::ConvolutionExample& example, int multiprocessors, int slice) {
+  const ConvolutionProblem& problem = example.problem;
+  SCOPED_TRACE(problem.kernel_info("hopper_wide", problem.all_inputs()).name);
+  ASSERT_TRUE(WidePlan::fits(problem));
+  const WidePlan plan(problem, multiprocessors);
+  ASSERT_EQ(plan.tiling.slice, slice);
+  ASSERT_LE(plan.tiling.shared_bytes(), kMostSharedBytes);
+  const Guarded output(problem.output_shape(), DType::bf16);
+  with_constants(plan.tiling, problem.sampling, [&]<int Slice, Sampling Mode>() {
+    test::simulate(
+        {plan.blocks, plan.slices, kThreads, plan.tiling.shared_bytes(), example.inputs.front(),
+         example.inputs.back(), WideTiling::input_box(), WideTiling::input_box(),
+         plan.pack(Filter::of(example.weight, Mode)), plan.tiling.weight_box()},
+        [&](SimulatedThread& thread) {
+          Wide<SimulatedThread, Slice, Mode>(thread, plan, example.bias.data<float>(),
+                                             output.tensor().data<BFloat16>())();
+        });
+  });
+  EXPECT_LT(test::relative_error(output.tensor(), example.exact()), test::rounding_of(DType::bf16));
+  EXPECT_TRUE(output.intact());
+}
+
+test::ConvolutionExample example_of(const test::LayerCase& layer, int64_t batch, Extent extent) {
+  return test::ConvolutionExample(test::problem_of(layer, batch, extent, DType::bf16));
+}
+
+TEST(SimulatedHopper, ComputesWideLayersInSlicesOfEachWidth) {
+  const auto example = example_of({Sampling::same, {40, 24}, 120}, 1, {4, 6, 7});
+  expect_exact_wide(example, 1, 128);
+  expect_exact_wide(example, 2, 64);
+  expect_exact_wide(example, 4, 32);
+  expect_exact_wide(example_of({Sampling::same, {8}, 232}, 1, {1, 1, 1}), 2, 128);
+  expect_exact_wide(example_of({Sampling::doubling, {64, 8}, 40}, 1, {3, 6, 5}), 132, 32);
+}
+
+// Sixteen bricks on three blocks: each goes round its stages, and one stops early.
+TEST(SimulatedHopper, SharesTheRaggedBricksOfAWideLayerAmongBlocks) {
+  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
+    auto example = example_of({sampling, {16}, 24}, 2, {5, 9, 11});
+    if (sampling == Sampling::same) example.bias = {};
+    expect_exact_wide(example, 3, 32);
+  }
+}
+
 void expect_exact_gradient(const test::GradientExample& example, int multiprocessors) {
   const ConvolutionProblem& problem = example.problem;
   const Tensor into = example.weight.clone();
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     ASSERT_TRUE(GradientPlan::fits(problem.for_input(i)));
     const GradientPlan plan(problem.for_input(i), multiprocessors);
-    Shape guarded_shape = plan.shares_shape();
-    ++guarded_shape[0];
-    const Tensor guarded = Tensor::empty(guarded_shape, DType::f32);
-    std::ranges::fill(guarded.span<float>(), NAN);
+    const Guarded shares(plan.shares_shape(), DType::f32);
     const Brick brick = plan.brick;
     with_constants(brick, [&]<int Channels, int Stride>() {
       test::simulate({plan.blocks, plan.slices, brick.threads(), brick.shared_bytes(),
                       example.inputs[i].reshape(tiled_shape(problem, i)), example.output_gradient,
                       brick.input_box(), brick.gradient_box()},
                      [&](SimulatedThread& thread) {
-                       Correlate<SimulatedThread, Channels, Stride>(thread, plan,
-                                                                    guarded.data<float>())();
+                       Correlate<SimulatedThread, Channels, Stride>(
+                           thread, plan, shares.tensor().data<float>())();
                      });
     });
-    add_shares(guarded.slice(0, plan.blocks),
-               Filter::of(into, Sampling::same).for_input(problem, i));
-    for (const double value : test::values_of(guarded.slice(plan.blocks, plan.blocks + 1)))
-      ASSERT_TRUE(std::isnan(value));
+    add_shares(shares.tensor(), Filter::of(into, Sampling::same).for_input(problem, i));
+    EXPECT_TRUE(shares.intact());
   }
   // Products of bf16 are exact in fp32, and nothing is rounded to bf16 afterwards.
   EXPECT_LT(test::relative_error(into, example.in_f64().of_weight()), test::rounding_of(DType::f32))
@@ -164,6 +220,17 @@ TEST(HopperPlan, FillsAnH100WithTheBenchmarksLayers) {
   const GradientPlan gradient(
       test::problem_of({Sampling::same, {64}, 32}, 4, {64, 64, 64}, DType::bf16), 132);
   EXPECT_EQ(gradient.blocks * gradient.slices, 128);
+}
+
+TEST(HopperPlan, WidensTheSlicesOnlyWhileEveryMultiprocessorHasWork) {
+  for (const auto& [outputs, side, slice] :
+       {std::array{128, 8, 32}, {256, 8, 64}, {64, 16, 64}, {128, 16, 128}}) {
+    const WidePlan plan(
+        test::problem_of({Sampling::same, {128}, outputs}, 16, {side, side, side}, DType::bf16),
+        132);
+    EXPECT_EQ(plan.tiling.slice, slice);
+    EXPECT_EQ(plan.blocks * plan.slices, 128);
+  }
 }
 
 }  // namespace

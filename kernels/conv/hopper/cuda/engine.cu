@@ -1,13 +1,10 @@
 // Launches the kernels of march.cuh and correlate.cuh.
 
-#include <cudaTypedefs.h>
-
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/hopper/correlate.cuh"
 #include "kernels/conv/hopper/cuda/ptx.cuh"
+#include "kernels/conv/hopper/cuda/setup.hpp"
 #include "kernels/conv/hopper/march.cuh"
-#include "tensor/cuda/runtime.hpp"
-#include "tensor/gpu.hpp"
 
 namespace dtunet::kernels {
 namespace hopper {
@@ -40,54 +37,6 @@ __global__ void __launch_bounds__((Brick{Channels, Stride}.threads()), 1)
 }
 
 namespace {
-
-bool is_hopper(Device device) {
-  return device.is_cuda() && gpu::properties(device.index()).capability == 90;
-}
-
-template <class Kernel>
-void reserve_shared_memory(Kernel kernel, Device device) {
-  gpu::select(device.index());
-  gpu::check(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMostSharedBytes),
-      "reserving shared memory");
-}
-
-/// Through the runtime, so that the program starts on a machine without the driver's library.
-PFN_cuTensorMapEncodeTiled_v12000 find_encoder() {
-  void* function = nullptr;
-  gpu::check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
-                                              cudaEnableDefault),
-             "finding the driver's TMA support");
-  if (function == nullptr) fail("the GPU's driver has no TMA support; update it");
-  return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function);
-}
-
-CUtensorMap tile_map(void* address, const Shape& shape, TileBox tile) {
-  static const auto encode = find_encoder();
-  cuuint64_t sizes[5];
-  cuuint64_t strides[5];  // of the axes after the first
-  cuuint64_t stride = sizeof(BFloat16);
-  for (int axis = 0; axis < 5; ++axis) {
-    sizes[axis] = shape[4 - axis];
-    strides[axis] = stride *= sizes[axis];
-  }
-  const cuuint32_t box[] = {
-      static_cast<cuuint32_t>(tile.channels), static_cast<cuuint32_t>(tile.width),
-      static_cast<cuuint32_t>(tile.height), static_cast<cuuint32_t>(tile.depth), 1};
-  const cuuint32_t steps[] = {1, 1, 1, 1, 1};
-  CUtensorMap map;
-  const CUresult status =
-      encode(&map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 5, address, sizes, strides, box, steps,
-             CU_TENSOR_MAP_INTERLEAVE_NONE,
-             tile.channels == 32 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_32B,
-             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  if (status != CUDA_SUCCESS) {
-    fail("the driver refused a tensor map for {} (error {})", to_string(shape),
-         static_cast<int>(status));
-  }
-  return map;
-}
 
 class HopperConvolution final : public Convolution {
  public:
@@ -151,17 +100,6 @@ class HopperConvolution final : public Convolution {
 
 bool hopper_supports(const ConvolutionProblem& problem) {
   return hopper::is_hopper(problem.device) && hopper::Plan::fits(problem);
-}
-
-// From 128 outputs on, cuDNN fills the tensor cores too. But the built-in models' few such layers
-// are small, and taking them spares `extract` the loading of cuDNN.
-bool hopper_wins(const ConvolutionProblem& problem) {
-  // At stride 2 it takes the layers that widen, as a U-Net's do. DTUNet's, in the gradients of its
-  // transposed layers, stay with cuDNN, so that its checkpoints resume to the same bits.
-  if (problem.sampling == Sampling::halving)
-    return problem.outputs > problem.all_inputs() && problem.outputs <= 128;
-  const bool small_and_folded = problem.extent.voxels() <= 512 && problem.slope != 1;
-  return problem.outputs <= (small_and_folded ? 128 : 64);
 }
 
 std::unique_ptr<Convolution> make_hopper(const ConvolutionProblem& problem) {

@@ -6,12 +6,12 @@
 
 namespace dtunet::kernels::hopper {
 
-/// The `Machine` of march.cuh and correlate.cuh on a real GPU. Addresses are 32-bit ones in shared
-/// memory.
+/// The kernels' `Machine` on a real GPU. Addresses are 32-bit ones in shared memory.
 struct Ptx {
   uint4* shared;
   const CUtensorMap* first_input;
   const CUtensorMap* second_input;
+  const CUtensorMap* weights = nullptr;
 
   __device__ static int thread() { return threadIdx.x; }
   __device__ static int block() { return blockIdx.x; }
@@ -57,46 +57,72 @@ struct Ptx {
 
   __device__ void load_tile(uint32_t to, uint32_t barrier, bool second, int channel, int x, int y,
                             int z, int n) const {
+    load_box(to, barrier, second ? second_input : first_input, channel, x, y, z, n);
+  }
+  __device__ void load_weights(uint32_t to, uint32_t barrier, int tap, int chunk, int slice) const {
+    load_box(to, barrier, weights, 0, 0, tap, chunk, slice);
+  }
+  __device__ static void load_box(uint32_t to, uint32_t barrier, const CUtensorMap* map,
+                                  int channel, int x, int y, int z, int n) {
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
         " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];" ::"r"(to),
-        "l"(second ? second_input : first_input), "r"(barrier), "r"(channel), "r"(x), "r"(y),
-        "r"(z), "r"(n)
+        "l"(map), "r"(barrier), "r"(channel), "r"(x), "r"(y), "r"(z), "r"(n)
         : "memory");
   }
 
   __device__ static void mma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-  template <int N>
-  __device__ static void mma_finish(float (&sums)[N]) {
+  template <class Sums>
+  __device__ static void mma_finish(Sums& sums) {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
     asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-    // Keeps the compiler from reading a sum before the wait.
+    pin(sums);
+  }
+  /// Keeps the compiler from reading a sum before this point.
+  __device__ static void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+  template <class Part, int N>
+  __device__ static void pin(Part (&sums)[N]) {
 #pragma unroll
-    for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+    for (Part& part : sums) pin(part);
   }
 
   // `sums += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 sums.
   // clang-format off
 #define DTUNET_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define DTUNET_SUMS_12(i) DTUNET_SUMS_4(i), DTUNET_SUMS_4((i) + 4), DTUNET_SUMS_4((i) + 8)
+#define DTUNET_SUMS_16(i) DTUNET_SUMS_12(i), DTUNET_SUMS_4((i) + 12)
 #define DTUNET_FIRST_12 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11"
-#define DTUNET_FIRST_24 DTUNET_FIRST_12 ",%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23"
-#define DTUNET_FIRST_48 DTUNET_FIRST_24 ",%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35" \
-                                        ",%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define DTUNET_FIRST_16 DTUNET_FIRST_12 ",%12,%13,%14,%15"
+#define DTUNET_FIRST_24 DTUNET_FIRST_16 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define DTUNET_FIRST_32 DTUNET_FIRST_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
+#define DTUNET_FIRST_48 DTUNET_FIRST_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define DTUNET_FIRST_64 DTUNET_FIRST_48 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
   __device__ static void mma(float (&sums)[12], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n24k16.f32.bf16.bf16 {" DTUNET_FIRST_12 "}, %12, %13, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_12(0) : "l"(a), "l"(b));
+  }
+  __device__ static void mma(float (&sums)[16], uint64_t a, uint64_t b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16 {" DTUNET_FIRST_16 "}, %16, %17, 1, 1, 1, 0, 0;"
+                 : DTUNET_SUMS_16(0) : "l"(a), "l"(b));
   }
   template <int Transposed = 0>
   __device__ static void mma(float (&sums)[24], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n48k16.f32.bf16.bf16 {" DTUNET_FIRST_24 "}, %24, %25, 1, 1, 1, %26, %26;"
                  : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12) : "l"(a), "l"(b), "n"(Transposed));
   }
+  __device__ static void mma(float (&sums)[32], uint64_t a, uint64_t b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {" DTUNET_FIRST_32 "}, %32, %33, 1, 1, 1, 0, 0;"
+                 : DTUNET_SUMS_16(0), DTUNET_SUMS_16(16) : "l"(a), "l"(b));
+  }
   template <int Transposed = 0>
   __device__ static void mma(float (&sums)[48], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n96k16.f32.bf16.bf16 {" DTUNET_FIRST_48 "}, %48, %49, 1, 1, 1, %50, %50;"
                  : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12), DTUNET_SUMS_12(24), DTUNET_SUMS_12(36) : "l"(a), "l"(b), "n"(Transposed));
+  }
+  __device__ static void mma(float (&sums)[64], uint64_t a, uint64_t b) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" DTUNET_FIRST_64 "}, %64, %65, 1, 1, 1, 0, 0;"
+                 : DTUNET_SUMS_16(0), DTUNET_SUMS_16(16), DTUNET_SUMS_16(32), DTUNET_SUMS_16(48) : "l"(a), "l"(b));
   }
   // clang-format on
 
