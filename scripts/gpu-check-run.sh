@@ -26,8 +26,18 @@ run_tests() {
   "${limited[@]}" "${ours[@]}" "${@:2}" "$pack/bin/dtunet_tests" --gtest_filter="$1"
 }
 
+# Each kernel of the built-in model and of the paper's width, with our convolutions and with cuDNN's.
+profile_layers() {
+  local width profile
+  for width in 16 32; do
+    profile=("${limited[@]}" "${ours[@]}" "$pack/bin/dtunet" profile --device cuda --width "$width")
+    "${profile[@]}" && "${profile[@]}" --no-own-convolutions || return
+  done
+}
+
 run_step() {
   case $1 in
+    hopper) run_tests 'Engines.*/cuda:FullSizeLayersOnGpu.*Wide*:Libraries.*' && profile_layers ;;
     tests) run_tests '*/cuda:*Gpu*:Program.*' ;;
     kernels)
       "${limited[@]}" "${ours[@]}" "$pack/bin/dtunet_bench" --benchmark_filter=cuda --benchmark_min_time=0.02
@@ -47,7 +57,7 @@ run_step() {
 }
 
 status=0
-for step in ${STEPS:-tests kernels compare memcheck racecheck}; do
+for step in ${STEPS:-hopper tests kernels compare memcheck racecheck}; do
   if run_step "$step" >"$results/$step.log" 2>&1; then verdict=passed; else verdict=FAILED status=1; fi
   tail -n 12 "$results/$step.log"
   echo "== $step $verdict after $SECONDS s; the log is $results/$step.log"
