@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/arena.hpp"
-#include "tensor/error.hpp"
+#include "tensor/memory_limit.hpp"
 
 #if DTUNET_HAS_CUDA
 #include "kernels/cuda/graph.hpp"
@@ -47,7 +47,7 @@ class LifetimeObserver final : public ScopedAllocator {
 /// Linux would grant more than it has, and kill the process when the step first runs.
 Storage allocate_arena(int64_t bytes, Device device) {
   if (const int64_t available = device.available_bytes(); bytes > available) {
-    fail(
+    fail_for_memory(
         "the network needs {} MiB on {}, where {} MiB are free; use a smaller patch, batch or "
         "width",
         bytes >> 20, device.name(), available >> 20);

@@ -1,15 +1,17 @@
 #include "tensor/allocator.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include <sys/mman.h>
 
-#include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
+#include "tensor/memory_limit.hpp"
 
 namespace dtunet {
 namespace {
@@ -52,22 +54,52 @@ void* allocate_on_host(int64_t bytes) {
   const bool huge = bytes >= 2 * kHugePage;
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? kHugePage : kAlignment, bytes) != 0) {
-    fail("out of memory: {} MiB more were needed", bytes >> 20);
+    fail_for_memory("out of memory: {} MiB more were needed", bytes >> 20);
   }
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+/// Shared with the blocks that were taken from it, which any thread may give back.
+struct Allowance {
+  Allowance(Device where, int64_t bytes) : device(where), left(bytes) {}
+
+  Device device;
+  std::atomic<int64_t> left;
+};
+
+thread_local std::shared_ptr<Allowance> own_allowance;
+
+std::shared_ptr<Allowance> allowance_on(Device device) {
+  return own_allowance && own_allowance->device == device ? own_allowance : nullptr;
 }
 
 thread_local ScopedAllocator* innermost_allocator = nullptr;
 
 }  // namespace
 
+void limit_memory(Device device, int64_t bytes) {
+  own_allowance = std::make_shared<Allowance>(device, bytes);
+}
+
+int64_t bytes_within_limit(Device device) {
+  const std::shared_ptr<Allowance> allowance = allowance_on(device);
+  return allowance ? allowance->left.load() : std::numeric_limits<int64_t>::max();
+}
+
 Storage allocate(int64_t bytes, Device device) {
   if (bytes == 0) return {};
+  const std::shared_ptr<Allowance> allowance = allowance_on(device);
+  if (allowance && bytes > allowance->left) {
+    fail_for_memory("out of memory: {} bytes more were needed, and {} are left", bytes,
+                    allowance->left.load());
+  }
   void* memory = device.is_cuda() ? gpu::allocate(device.index(), bytes) : allocate_on_host(bytes);
   Ledger::instance().add(device, bytes);
+  if (allowance) allowance->left -= bytes;
   return {static_cast<std::byte*>(memory), [=](std::byte* block) {
             Ledger::instance().add(device, -bytes);
+            if (allowance) allowance->left += bytes;
             device.is_cuda() ? gpu::release(device.index(), block) : std::free(block);
           }};
 }

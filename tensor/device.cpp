@@ -9,6 +9,7 @@
 
 #include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
+#include "tensor/memory_limit.hpp"
 
 namespace dtunet {
 namespace {
@@ -64,7 +65,8 @@ void Device::synchronize() const {
 }
 
 int64_t Device::available_bytes() const {
-  return is_cuda() ? gpu::available_bytes(index_) : available_host_bytes();
+  return std::min(is_cuda() ? gpu::available_bytes(index_) : available_host_bytes(),
+                  bytes_within_limit(*this));
 }
 
 int cpu_threads() { return omp_get_max_threads(); }

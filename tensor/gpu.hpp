@@ -22,6 +22,14 @@ void select(int index);
 void synchronize(int index);
 int64_t available_bytes(int index);
 
+/// For the rest of its life, this thread works on this GPU alone, on a stream that nothing else in
+/// the process waits for. When it ends, cached memory goes back to the driver.
+void dedicate_thread(int index);
+/// Waits for the work on somebody else's cudaStream_t.
+void wait_for(void* foreign_stream);
+/// Whether this GPU's kernels can use the address.
+bool reaches(int index, const void* address);
+
 void* allocate(int index, int64_t bytes);
 void release(int index, void* memory) noexcept;
 

@@ -14,6 +14,9 @@ Properties properties(int index) { refuse(index); }
 void select(int index) { refuse(index); }
 void synchronize(int index) { refuse(index); }
 int64_t available_bytes(int index) { refuse(index); }
+void dedicate_thread(int index) { refuse(index); }
+void wait_for(void* /*foreign_stream*/) { refuse(0); }
+bool reaches(int /*index*/, const void* /*address*/) { return false; }
 void* allocate(int index, int64_t /*bytes*/) { refuse(index); }
 void release(int /*index*/, void* /*memory*/) noexcept {}
 void copy(int index, void* /*to*/, const void* /*from*/, int64_t /*bytes*/) { refuse(index); }

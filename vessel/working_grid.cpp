@@ -7,7 +7,7 @@
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/permute.hpp"
 #include "kernels/volume/resample.hpp"
-#include "tensor/error.hpp"
+#include "tensor/memory_limit.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -94,7 +94,7 @@ Device workspace_for(int64_t voxels, Device preferred, bool keeps_more) {
   for (const Device device : {preferred, Device::cpu()}) {
     if (needed <= static_cast<double>(device.available_bytes())) return device;
   }
-  fail(
+  fail_for_memory(
       "working on {} voxels needs {:.1f} GB of memory, and {:.1f} GB are free; check the scan's "
       "spacing, or crop it",
       voxels, needed / 1e9, static_cast<double>(Device::cpu().available_bytes()) / 1e9);

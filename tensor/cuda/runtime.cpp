@@ -3,9 +3,10 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <utility>
 
-#include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
+#include "tensor/memory_limit.hpp"
 
 namespace dtunet::gpu {
 namespace {
@@ -46,11 +47,40 @@ int64_t pool_bytes(int index, cudaMemPoolAttr which) {
   return static_cast<int64_t>(bytes);
 }
 
+thread_local cudaStream_t dedicated_stream = nullptr;
+
+/// CUDA's per-thread stream takes turns with the default stream, so a host program's work there
+/// would stall ours, and break a graph that is being captured.
+class Dedication {
+ public:
+  explicit Dedication(int index) {
+    select(index);
+    pool_ = pool(index);
+    check(cudaStreamCreateWithFlags(&dedicated_stream, cudaStreamNonBlocking), "creating a stream");
+  }
+  ~Dedication() {
+    cudaStreamSynchronize(dedicated_stream);
+    cudaStreamDestroy(std::exchange(dedicated_stream, nullptr));
+    cudaMemPoolTrimTo(pool_, 0);
+  }
+  Dedication(const Dedication&) = delete;
+  Dedication& operator=(const Dedication&) = delete;
+
+ private:
+  cudaMemPool_t pool_;
+};
+
 }  // namespace
+
+cudaStream_t stream() {
+  return dedicated_stream != nullptr ? dedicated_stream : cudaStreamPerThread;
+}
 
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would report this error again
+  if (status == cudaErrorMemoryAllocation)
+    fail_for_memory("the GPU is out of memory in {}", action);
   fail("CUDA failed in {}: {}", action, cudaGetErrorString(status));
 }
 
@@ -90,6 +120,23 @@ int64_t available_bytes(int index) {
   check(cudaMemGetInfo(&unused, &total), "querying GPU memory");
   return static_cast<int64_t>(unused) + pool_bytes(index, cudaMemPoolAttrReservedMemCurrent) -
          pool_bytes(index, cudaMemPoolAttrUsedMemCurrent);
+}
+
+void dedicate_thread(int index) {
+  // Made before the libraries' handles, so it outlives them.
+  thread_local const Dedication dedication(index);
+}
+
+void wait_for(void* foreign_stream) {
+  check(cudaStreamSynchronize(static_cast<cudaStream_t>(foreign_stream)), "the caller's stream");
+}
+
+bool reaches(int index, const void* address) {
+  select(index);
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, address), "querying a buffer");
+  return found.type == cudaMemoryTypeDevice ? found.device == index
+                                            : found.devicePointer == address;
 }
 
 void* allocate(int index, int64_t bytes) {

@@ -7,7 +7,7 @@
 namespace dtunet::gpu {
 
 /// The stream on which the calling thread queues all work for its current GPU.
-inline cudaStream_t stream() { return cudaStreamPerThread; }
+cudaStream_t stream();
 
 /// Turns a CUDA status into an Error that says what was being done.
 void check(cudaError_t status, std::string_view action);

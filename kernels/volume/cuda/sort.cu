@@ -15,13 +15,27 @@ struct IsFiniteAbove {
   __device__ bool operator()(float value) const { return value > above && isfinite(value); }
 };
 
+/// Thrust's own allocator calls cudaMalloc and cudaFree, which wait for the whole GPU.
+struct Scratch {
+  using value_type = char;
+
+  char* allocate(std::ptrdiff_t bytes) {
+    return reinterpret_cast<char*>(blocks.emplace_back(dtunet::allocate(bytes, device)).get());
+  }
+  void deallocate(char* /*block*/, size_t /*bytes*/) {}
+
+  Device device;
+  std::vector<Storage> blocks;
+};
+
 }  // namespace
 
 Tensor sorted_finite(const Tensor& values, float above) {
   const Tensor kept = Tensor::empty({values.count()}, DType::f32, values.device());
   int64_t count = 0;
   Launch{{"sorted_finite", 2 * values.bytes()}, values.device(), [&] {
-           const auto policy = thrust::cuda::par.on(gpu::stream());
+           Scratch scratch{values.device(), {}};
+           const auto policy = thrust::cuda::par(scratch).on(gpu::stream());
            const float* first = values.data<float>();
            float* end = thrust::copy_if(policy, first, first + values.count(), kept.data<float>(),
                                         IsFiniteAbove{above});
