@@ -6,6 +6,7 @@
 
 #include <nifti2_io.h>
 
+#include "io/usable_grid.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -42,13 +43,6 @@ Affine centred(const NiftiGeometry& stored, const std::array<int64_t, 3>& size) 
     affine.rows[axis][3] = -affine.rows[axis][axis] * static_cast<double>(size[axis] - 1) / 2;
   }
   return affine;
-}
-
-/// Finite, with three axes that do not lie in one plane.
-bool is_usable(const Grid& grid) {
-  const auto [x, y, z] = grid.to_world({0, 0, 0});
-  const auto [di, dj, dk] = grid.spacing();
-  return std::isfinite(x + y + z) && grid.voxel_mm3() > 1e-6 * di * dj * dk;
 }
 
 /// Looser than Grid::matches: a quaternion in single precision loses a half turn's angle by up to

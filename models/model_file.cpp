@@ -35,20 +35,23 @@ void check_weights(const Model& model) {
   }
 }
 
-Model model_from(io::TensorFile file) {
+Model model_from(io::TensorFile file, const std::string& name) {
   if (file.metadata.contains("dtunet.checkpoint_version"))
-    fail("is a checkpoint; use model.safetensors or last.safetensors beside it");
+    fail("{}: is a checkpoint; use model.safetensors or last.safetensors beside it", name);
   if (!file.metadata.contains(kVersionKey)) {
-    fail("holds weights but is no model file; make one with `dtunet import`");
+    fail("{}: holds weights but is no model file; make one with `dtunet import`", name);
   }
   if (const std::string& version = file.metadata[kVersionKey];
       version != std::to_string(kFormatVersion)) {
-    fail("has the model format {}, and this dtunet reads format {}; update dtunet", version,
-         kFormatVersion);
+    throw NewerFormat(
+        fmt::format("{}: has the model format {}, and this dtunet reads format {}; update dtunet",
+                    name, version, kFormatVersion));
   }
-  Model model{Settings::from_json(file.metadata[kSettingsKey]), std::move(file.tensors)};
-  check_weights(model);
-  return model;
+  return about(name, [&] {
+    Model model{Settings::from_json(file.metadata[kSettingsKey]), std::move(file.tensors)};
+    check_weights(model);
+    return model;
+  });
 }
 
 Settings settings_for(Architecture architecture, const ImportOptions& given) {
@@ -103,9 +106,12 @@ Model load_model(const std::string& name_or_path) {
     fail("{}: no such model; use ct, mr or a model file such as RUN/model.safetensors",
          name_or_path);
   }
-  io::TensorFile file =
-      builtin ? io::parse_safetensors(*builtin, name_or_path) : io::read_safetensors(name_or_path);
-  return about(name_or_path, [&] { return model_from(std::move(file)); });
+  return builtin ? parse_model(*builtin, name_or_path)
+                 : model_from(io::read_safetensors(name_or_path), name_or_path);
+}
+
+Model parse_model(std::span<const std::byte> bytes, const std::string& name_for_errors) {
+  return model_from(io::parse_safetensors(bytes, name_for_errors), name_for_errors);
 }
 
 Model import_weights(const std::filesystem::path& path, const ImportOptions& options) {

@@ -1,16 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
 #include "io/bytes.hpp"
 #include "layers/parameters.hpp"
 #include "models/settings.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::models {
 
 /// A release opens every version up to its own.
 constexpr int kFormatVersion = 1;
+
+/// A model file from a later release.
+class NewerFormat : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A model file's contents, checked to be a whole network with finite weights.
 struct Model {
@@ -20,6 +28,7 @@ struct Model {
 
 /// "ct" and "mr" name the built-in models; anything else is a path.
 Model load_model(const std::string& name_or_path);
+Model parse_model(std::span<const std::byte> bytes, const std::string& name_for_errors);
 
 /// What weights do not tell about themselves. What is absent is as in the architecture's paper.
 struct ImportOptions {

@@ -11,7 +11,7 @@
 #include "io/volume.hpp"
 #include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
-#include "vessel/modality.hpp"
+#include "vessel/model_choice.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -78,33 +78,13 @@ class Batch {
   }
 
   void choose_model(const Tensor& scan, Summary& summary) {
-    const ModalityGuess guess = guess_modality(scan);
     const bool asked = !request_.models.empty();
-    const auto expects_hounsfield = [&] {
-      const models::IntensityScaling scaling = extractor(request_.models).settings().intensity;
-      return scaling.kind == models::IntensityScaling::Kind::fixed && scaling.high < 1024;
-    };
-    if (!guess.modality && (!asked || expects_hounsfield()) && looks_like_offset_ct(scan)) {
-      fail("it looks like CT stored with an offset; subtract 1024 to get Hounsfield units");
-    }
-    if (!asked && !guess.modality) {
-      fail("cannot tell CT from MR because {}; give --model ct or --model mr", guess.reason);
-    }
-    summary.models = asked ? request_.models : std::vector{std::string(name_of(*guess.modality))};
-    summary.why_this_model = asked ? "it was asked for" : guess.reason;
+    const ModelChoice choice(scan, asked ? &extractor(request_.models).settings() : nullptr);
+    summary.models = asked ? request_.models : std::vector{choice.builtin()};
+    summary.why_this_model = choice.reason();
     summary.settings = extractor(summary.models).settings();
-    if (guess.modality && guess.modality != summary.settings.modality) {
-      summary.warnings.push_back(fmt::format(
-          "{}: the model is for {}, but the scan looks like {} because {}", summary.scan.string(),
-          name_of(summary.settings.modality), name_of(*guess.modality), guess.reason));
-    }
-    const double coarsest = std::ranges::max(summary.grid.spacing());
-    if (const auto& trained = summary.settings.spacing_mm;
-        trained && coarsest > 3 * std::ranges::max(*trained)) {
-      summary.warnings.push_back(fmt::format(
-          "{}: voxels of {:.1f} mm hide small vessels, and blur bone into what looks like them",
-          summary.scan.string(), coarsest));
-    }
+    for (const std::string& warning : choice.warnings(summary.settings, summary.grid))
+      summary.warnings.push_back(fmt::format("{}: {}", summary.scan.string(), warning));
   }
 
   Extraction find_vessels(const io::Volume& scan, const Tensor& mask, Summary& summary,

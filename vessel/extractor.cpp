@@ -67,6 +67,11 @@ Tensor band_around(const Tensor& centerline_probability, const WorkingGrid& work
 
 }  // namespace
 
+const char* name_of(MaskKind kind) {
+  constexpr const char* kNames[] = {"none", "given", "brain", "no_skull", "atlas"};
+  return kNames[static_cast<int>(kind)];
+}
+
 /// What is known of a canonical scan besides its voxels.
 struct Extractor::Scene {
   /// The voxels that may be vessel; absent if all may.
@@ -132,12 +137,15 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   const Tensor centerline =
       skeleton(found.line.defined() ? found.line : lumen, grid, options_.thinning);
   result.facts.centerline_voxels = kernels::count_foreground(centerline);
-  result.lumen = lumen.to(Device::cpu());
-  result.centerline = centerline.to(Device::cpu());
-  if (result.searched.defined()) result.searched = result.searched.to(Device::cpu());
+  const Device destination = options_.results_on_cpu ? Device::cpu() : lumen.device();
+  result.lumen = lumen.to(destination);
+  result.centerline = centerline.to(destination);
+  result.searched = result.searched.to(destination);
   clock.lap("thin");
   if (!options_.graph) return result;
-  result.graph = build_graph(lumen, found.line, found.probability, grid, *options_.graph);
+  const bool reusable = options_.thinning == Thinning::parallel;
+  result.graph = build_graph(lumen, found.line, found.probability, grid, *options_.graph,
+                             reusable ? centerline : Tensor());
   clock.lap("graph");
   return result;
 }

@@ -22,10 +22,15 @@ struct ExtractOptions {
   Thinning thinning = Thinning::parallel;
   bool network_centerline = false;  // thin the network's second output, and not the lumen
   std::optional<GraphOptions> graph = GraphOptions{};  // absent for no graph
+  bool results_on_cpu = true;                          // else they stay where they were computed
+
+  bool operator==(const ExtractOptions&) const = default;
 };
 
 /// What limited the search for vessels.
 enum class MaskKind { none, given, brain, no_skull, atlas };
+
+const char* name_of(MaskKind kind);
 
 struct ExtractionFacts {
   MaskKind mask = MaskKind::none;
@@ -38,7 +43,7 @@ struct ExtractionFacts {
 };
 
 struct Extraction {
-  /// u8 on the scan's own grid, on the CPU.
+  /// u8 on the scan's own grid.
   Tensor lumen;
   Tensor centerline;
   Tensor searched;  // the mask that limited the search, if one did

@@ -11,12 +11,6 @@
 
 namespace dtunet::vessel {
 
-namespace {
-
-constexpr const char* kMaskNames[] = {"none", "given", "brain", "no_skull", "atlas"};
-
-}  // namespace
-
 std::string ensemble_name(const std::vector<std::string>& models) {
   return fmt::format("{}", fmt::join(models, " + "));
 }
@@ -31,9 +25,7 @@ std::string Summary::note() const {
 
 std::vector<std::pair<std::string, std::string>> Summary::facts_to_show() const {
   std::vector<std::pair<std::string, std::string>> shown{
-      {"Scan", scan.filename()},
-      {"Model", ensemble_name(models)},
-      {"Mask", kMaskNames[static_cast<int>(facts.mask)]}};
+      {"Scan", scan.filename()}, {"Model", ensemble_name(models)}, {"Mask", name_of(facts.mask)}};
   if (!note().empty()) shown.emplace_back("Note", note());
   return shown;
 }
@@ -55,7 +47,7 @@ std::string Summary::to_json() const {
       {"model_description", settings.description},
       {"target", name_of(settings.target)},
       {"note", note()},
-      {"mask", kMaskNames[static_cast<int>(facts.mask)]},
+      {"mask", name_of(facts.mask)},
       {"resampled", facts.resampled},
       {"overlap", options.overlap.value_or(settings.overlap)},
       {"mirror", options.mirror},

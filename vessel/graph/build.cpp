@@ -26,10 +26,12 @@ class Frame {
   io::Grid canonical_grid() const { return moved(orientation_.grid()); }
   io::Grid stored_grid() const { return moved(stored_); }
 
+  Tensor canonical(const Tensor& stored) const { return orientation_.to_canonical(stored); }
+
   /// Thinning would turn each enclosed hole into a shell.
   Tensor solid(const char* name, const Tensor& mask) const {
     kernels::expect_tensor(name, mask, stored_.shape(), DType::u8, mask.device());
-    return kernels::fill_cavities(orientation_.to_canonical(mask));
+    return kernels::fill_cavities(canonical(mask));
   }
 
   void move_to_world(Graph& graph) const {
@@ -53,11 +55,14 @@ class Frame {
 }  // namespace
 
 Graph build_graph(const Tensor& lumen, const Tensor& centerline, const Tensor& probability,
-                  const io::Grid& grid, const GraphOptions& options) {
+                  const io::Grid& grid, const GraphOptions& options, const Tensor& thinned) {
   const Frame frame(grid);
   const Tensor solid = frame.solid("lumen", lumen);
-  const Tensor skeleton =
-      kernels::thin(centerline.defined() ? frame.solid("centerline", centerline) : solid);
+  const Tensor& given = centerline.defined() ? centerline : lumen;
+  const Tensor filled = centerline.defined() ? frame.solid("centerline", centerline) : solid;
+  const bool reuse =
+      thinned.defined() && kernels::count_foreground(filled) == kernels::count_foreground(given);
+  const Tensor skeleton = reuse ? frame.canonical(thinned) : kernels::thin(filled);
   const Probe probe(solid, frame.canonical_grid());
 
   Graph graph = trace(skeleton, frame.canonical_grid());

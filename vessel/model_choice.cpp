@@ -1,0 +1,45 @@
+#include "vessel/model_choice.hpp"
+
+#include <algorithm>
+
+#include "tensor/error.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+bool expects_hounsfield(const models::IntensityScaling& scaling) {
+  return scaling.kind == models::IntensityScaling::Kind::fixed && scaling.high < 1024;
+}
+
+}  // namespace
+
+ModelChoice::ModelChoice(const Tensor& scan, const models::Settings* asked)
+    : guess_(guess_modality(scan)) {
+  if (!guess_.modality && (asked == nullptr || expects_hounsfield(asked->intensity)) &&
+      looks_like_offset_ct(scan)) {
+    fail("it looks like CT stored with an offset; subtract 1024 to get Hounsfield units");
+  }
+  if (asked != nullptr) return;
+  if (!guess_.modality)
+    fail("cannot tell CT from MR because {}; give --model ct or --model mr", guess_.reason);
+  builtin_ = name_of(*guess_.modality);
+}
+
+std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
+                                               const io::Grid& grid) const {
+  std::vector<std::string> found;
+  if (guess_.modality && guess_.modality != chosen.modality) {
+    found.push_back(fmt::format("the model is for {}, but the scan looks like {} because {}",
+                                name_of(chosen.modality), name_of(*guess_.modality),
+                                guess_.reason));
+  }
+  const double coarsest = std::ranges::max(grid.spacing());
+  if (chosen.spacing_mm && coarsest > 3 * std::ranges::max(*chosen.spacing_mm)) {
+    found.push_back(fmt::format(
+        "voxels of {:.1f} mm hide small vessels, and blur bone into what looks like them",
+        coarsest));
+  }
+  return found;
+}
+
+}  // namespace dtunet::vessel
