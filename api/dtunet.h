@@ -59,7 +59,7 @@ typedef enum dtunet_type {
 
 typedef enum dtunet_memory {
   DTUNET_HOST = 0,
-  DTUNET_DEVICE = 1 /* that of the context's GPU */
+  DTUNET_GPU = 1 /* that of the context's GPU */
 } dtunet_memory;
 
 /* A view of the caller's voxels, which dtunet never keeps past a call. In a mask, every value but

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "api/dtunet.h"
+#include "api/strided.hpp"
+#include "io/grid.hpp"
+
+namespace dtunet::embedding {
+
+/// A caller's volume, checked.
+class View {
+ public:
+  /// `first` is the volume whose affine stands in for one of zeros, if there is one.
+  View(const dtunet_volume* given, std::string name, const View* first = nullptr);
+
+  /// One that will be written, and lies on `first`'s grid.
+  static View output(const dtunet_volume* given, std::string name, const View& first);
+
+  const io::Grid& grid() const { return grid_; }
+  int64_t voxels() const { return element_count(grid_.shape()); }
+  bool on_device() const { return volume_.memory == DTUNET_GPU; }
+
+  // `gpu` is the context's device, on which a buffer that is not the host's must lie.
+  void expect_reachable(Device gpu) const;
+  /// A copy [k, j, i] on `target`: f32 values, or a u8 mask.
+  Tensor read(DType dtype, Device target, Device gpu) const;
+  /// The mask in the axis order of `first`. Fails unless both are the same voxels.
+  Tensor read_mask_like(const View& first, Device target, Device gpu) const;
+  void write(const Tensor& mask, Device gpu) const;
+
+ private:
+  std::string name_;
+  dtunet_volume volume_;
+  io::Grid grid_;
+};
+
+}  // namespace dtunet::embedding
