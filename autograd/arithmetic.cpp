@@ -1,6 +1,7 @@
 #include "autograd/arithmetic.hpp"
 
 #include "kernels/nn/broadcast.hpp"
+#include "kernels/nn/concatenate.hpp"
 #include "kernels/nn/elementwise.hpp"
 
 namespace dtunet::autograd {
@@ -73,8 +74,7 @@ Variable sum_to(const Variable& x, const Shape& shape) {
 Variable concatenate(const Variable& a, const Variable& b) {
   const int64_t first = a.value().size(-1);
   const int64_t second = b.value().size(-1);
-  const Tensor y = kernels::add(kernels::take_channels(a.value(), 0, first + second),
-                                kernels::take_channels(b.value(), -first, first + second));
+  const Tensor y = kernels::concatenate(a.value(), b.value());
   return record("concatenate", y, {a, b}, [=](const Tensor& dy, Inputs& inputs) {
     inputs.add(0, kernels::take_channels(dy, 0, first));
     inputs.add(1, kernels::take_channels(dy, first, second));

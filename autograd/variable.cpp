@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "kernels/layer_name.hpp"
 #include "kernels/nn/broadcast.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "tensor/error.hpp"
@@ -26,6 +27,7 @@ struct Node {
   int64_t position = nodes_made++;
   std::vector<std::shared_ptr<Node>> inputs;  // null for those that want no gradient
   Backward backward;                          // none for a parameter
+  kernels::LayerName layer = kernels::LayerScope::current();
   bool used_up = false;
   Tensor gradient;
   Tensor home;
@@ -113,10 +115,12 @@ void backward(const Variable& loss) {
 
   const auto tape = nodes_under(loss.node_);
   const Tensor one = Tensor::empty(value.shape(), value.dtype(), value.device());
+  const kernels::LayerScope at_the_loss(loss.node_->layer, kernels::Pass::backward);
   kernels::fill(one, 1);
   loss.node_->add(one);
   for (const auto& [position, node] : tape) {
     if (!node->backward) continue;
+    const kernels::LayerScope scope(node->layer, kernels::Pass::backward);
     Inputs inputs(node->inputs);
     std::exchange(node->backward, {})(std::exchange(node->gradient, {}), inputs);
     node->inputs.clear();

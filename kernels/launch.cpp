@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "kernels/layer_name.hpp"
 #include "tensor/gpu.hpp"
 
 #if DTUNET_HAS_CUDA
+#include "kernels/cuda/range.hpp"
 #include "tensor/cuda/runtime.hpp"
 #endif
 
@@ -16,6 +18,9 @@ thread_local std::vector<Launch>* open_log = nullptr;
 }  // namespace
 
 void Launch::operator()() const {
+#if DTUNET_HAS_CUDA
+  const NvtxRange range(info.name.c_str());
+#endif
   if (device.is_cuda()) gpu::select(device.index());
   body();
 #if DTUNET_HAS_CUDA
@@ -24,6 +29,7 @@ void Launch::operator()() const {
 }
 
 void launch(KernelInfo info, Device device, std::function<void()> body) {
+  info.name = LayerScope::qualify(std::move(info.name));
   Launch bound{std::move(info), device, std::move(body)};
   if (open_log != nullptr) {
     open_log->push_back(std::move(bound));

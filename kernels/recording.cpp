@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/arena.hpp"
+#include "kernels/switches.hpp"
 #include "tensor/memory_limit.hpp"
 
 #if DTUNET_HAS_CUDA
@@ -106,6 +107,7 @@ Recording::Recording(Device device, std::function<Tensor()> step)
 }
 
 const Tensor& Recording::replay() {
+  if (!switches().graphs) return eager_result_ = step_();
   if (graph_) {
     graph_();
     return result_;

@@ -30,6 +30,7 @@ class Recording {
   Storage arena_;
   std::vector<Launch> launches_;
   Tensor result_;
+  Tensor eager_result_;  // with the switch `graphs` off
   std::function<void()> graph_;
 };
 

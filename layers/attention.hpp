@@ -13,6 +13,7 @@ class Attention {
   std::vector<Variable> operator()(const Variable& x, std::vector<Variable> residuals);
 
  private:
+  LayerName name_;
   Linear squeeze_;
   Linear excite_;
   Convolution spatial_;

@@ -2,8 +2,12 @@
 
 #include <cmath>
 
+#include "autograd/arithmetic.hpp"
 #include "autograd/convolution.hpp"
+#include "kernels/nn/normalise.hpp"
 #include "kernels/recording.hpp"
+#include "kernels/switches.hpp"
+#include "layers/unfused.hpp"
 
 namespace dtunet::layers {
 
@@ -15,7 +19,9 @@ Variable take_weight(Parameters& parameters, const std::string& name, const Shap
 
 Convolution::Convolution(Parameters& parameters, const std::string& name,
                          const ConvolutionOptions& options)
-    : outputs_(options.outputs),
+    : name_(name),
+      fused_(kernels::switches().fusion),
+      outputs_(options.outputs),
       sampling_(options.sampling),
       slope_(options.norm ? options.norm->slope : 1) {
   if (parameters.training) training_ = parameters.training->peers;
@@ -34,6 +40,8 @@ Convolution::Convolution(Parameters& parameters, const std::string& name,
 }
 
 Variable Convolution::operator()(const std::vector<Variable>& inputs) {
+  const LayerScope scope(name_);
+  if (!fused_) return run_unfused(inputs);
   if (!training_) return folded_for(inputs)(autograd::values_of(inputs));
   if (!norm_) return autograd::convolve(inputs, weight_, bias_, sampling_);
   // The norm takes any bias away again, so the bias's gradient is zero and need not be summed.
@@ -42,21 +50,37 @@ Variable Convolution::operator()(const std::vector<Variable>& inputs) {
 }
 
 autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
+  const LayerScope scope(name_);
+  if (!fused_) {
+    const Variable y = run_unfused(inputs);
+    return {y, kernels::moments_of(y.value())};
+  }
   if (training_) return autograd::convolve_and_measure(inputs, weight_, bias_, sampling_);
   autograd::Measured result;
   result.values = folded_for(inputs)(autograd::values_of(inputs), &result.moments);
   return result;
 }
 
+Variable Convolution::run_unfused(const std::vector<Variable>& inputs) {
+  const Variable x = unfused::joined(inputs);
+  Variable y = training_ ? autograd::convolve({x}, weight_, {}, sampling_)
+                         : Variable(folded_for({x})({x.value()}));
+  if (!norm_) return unfused::add_bias(y, bias_);
+  y = unfused::add_bias(y, bias_.value());
+  y = training_ ? autograd::normalise_batch(y, *norm_, 1, *training_)
+                : Variable(kernels::batch_norm(y.value(), norm_->state()));
+  return leaky_relu(y, slope_);
+}
+
 const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>& inputs) {
   kernels::ConvolutionProblem problem = autograd::problem_of(inputs, outputs_, sampling_);
-  problem.slope = slope_;
+  if (fused_) problem.slope = slope_;
   for (const auto& known : folded_) {
     if (known->problem() == problem) return *known;
   }
   const kernels::OutsideRecording once;
-  kernels::WeightAndBias own{weight_.value(), bias_.value()};
-  if (norm_)
+  kernels::WeightAndBias own{weight_.value(), fused_ ? bias_.value() : Tensor()};
+  if (fused_ && norm_)
     own = kernels::fold_batch_norm(own, sampling_ == Sampling::doubling ? 1 : 0, norm_->state());
   auto folded = kernels::Convolution::create(problem, kernels::best_engine(problem));
   folded->load(own.weight, own.bias);
@@ -64,8 +88,11 @@ const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>&
 }
 
 Linear::Linear(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs)
-    : weight_(take_weight(parameters, name, {outputs, inputs, 1, 1, 1}, inputs)) {}
+    : name_(name), weight_(take_weight(parameters, name, {outputs, inputs, 1, 1, 1}, inputs)) {}
 
-Variable Linear::operator()(const Variable& x) const { return autograd::linear(x, weight_); }
+Variable Linear::operator()(const Variable& x) const {
+  const LayerScope scope(name_);
+  return autograd::linear(x, weight_);
+}
 
 }  // namespace dtunet::layers

@@ -7,10 +7,13 @@
 
 #include "autograd/normalise.hpp"
 #include "kernels/conv/convolution.hpp"
+#include "kernels/layer_name.hpp"
 #include "layers/parameters.hpp"
 
 namespace dtunet::layers {
 
+using kernels::LayerName;
+using kernels::LayerScope;
 using kernels::Sampling;
 
 /// `name.weight`. A new one has He's initialisation, which keeps the variance of activations from
@@ -45,9 +48,13 @@ class Convolution {
   autograd::Measured measure(const std::vector<Variable>& inputs);
 
  private:
+  Variable run_unfused(const std::vector<Variable>& inputs);
+
   /// Packs the weights at the first call with these sizes.
   const kernels::Convolution& folded_for(const std::vector<Variable>& inputs);
 
+  LayerName name_;
+  bool fused_;
   int64_t outputs_;
   Sampling sampling_;
   float slope_;
@@ -65,6 +72,7 @@ class Linear {
   Variable operator()(const Variable& x) const;
 
  private:
+  LayerName name_;
   Variable weight_;
 };
 

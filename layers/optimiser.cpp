@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/layer_name.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "tensor/error.hpp"
 
@@ -59,6 +60,7 @@ void Optimiser::prepare(int64_t step_from_0) const {
 }
 
 void Optimiser::step(const kernels::Peers& peers) const {
+  const kernels::LayerScope scope(kernels::LayerName("optimiser"));
   // A parameter that gets no gradient, like a bias before a norm, keeps the zeros it began with.
   for (const auto& [name, parameter] : learned_) {
     const Tensor gradient = parameter.take_gradient();

@@ -15,6 +15,7 @@ std::vector<Variable> Cascade::operator()(const Variable& images, Outputs output
   expect_halvable(images.value());
   const Variable lumen = segmentation_({images});
   if (outputs == Outputs::first) return {lumen};
+  const layers::LayerScope scope(layers::LayerName(kSkeleton + "input"));
   return {lumen,
           skeleton_of(images, input_ == SkeletonInput::image_logits ? lumen : sigmoid(lumen))};
 }

@@ -75,7 +75,11 @@ std::vector<Variable> DTUNet::operator()(const Variable& images, Outputs outputs
   expect_halvable(images.value());
   Variable x = images;
   std::vector<Variable> skips;
-  for (TwoConvolutions& level : encoder_) x = max_pool(skips.emplace_back(level({x})));
+  for (TwoConvolutions& level : encoder_) {
+    skips.push_back(level({x}));
+    const layers::LayerScope scope(layers::LayerName(fmt::format("pool_{}", skips.size())));
+    x = max_pool(skips.back());
+  }
 
   // The second decoder reaches the first one's output only through fusion blocks.
   const size_t wanted = outputs == Outputs::all ? decoders_.size() : 1;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernels/switches.hpp"
+#include "layers/unfused.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -28,7 +30,8 @@ UNet::Unit::Unit(Parameters& parameters, const std::string& name, int64_t inputs
     : convolution(parameters, name + ".conv",
                   {.inputs = inputs, .outputs = outputs, .sampling = sampling, .bias = false}),
       norm{parameters.take(name + ".adn.N.weight", {outputs}, 1, 1),
-           parameters.take(name + ".adn.N.bias", {outputs}, 0, 0)} {
+           parameters.take(name + ".adn.N.bias", {outputs}, 0, 0)},
+      norm_name(name + ".adn") {
   // Checkpoints have a bias here, but the norm would take it away again.
   parameters.take(name + ".conv.bias", {outputs}, 0, 0);
 }
@@ -36,11 +39,14 @@ UNet::Unit::Unit(Parameters& parameters, const std::string& name, int64_t inputs
 Variable UNet::Unit::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = convolution.measure(inputs);
   inputs.clear();
+  const layers::LayerScope scope(norm_name);
+  if (!kernels::switches().fusion) return layers::unfused::normalise_instances(y, norm, kSlope);
   return normalise_instances(y, norm, kSlope);
 }
 
 // The names are those of the published checkpoints.
-UNet::UNet(Parameters& parameters, const std::string& prefix, int64_t inputs, int64_t width) {
+UNet::UNet(Parameters& parameters, const std::string& prefix, int64_t inputs, int64_t width)
+    : head_name_(prefix + "final_conv_1") {
   if (width < 1) fail("a U-Net's width must be at least 1, not {}", width);
   for (int level = 0; level < kLevels; ++level) {
     const int64_t channels = width << level;
@@ -86,8 +92,11 @@ Variable UNet::operator()(std::vector<Variable> inputs) {
 
   // The last unit's norm and activation run in one kernel with the 1x1x1 head.
   Unit& last = decoder_.back().second;
-  return normalise_and_project(last.convolution.measure({x}), last.norm, kSlope, head_weight_,
-                               head_bias_);
+  const autograd::Measured y = last.convolution.measure({x});
+  const layers::LayerScope scope(head_name_);
+  if (!kernels::switches().fusion)
+    return layers::unfused::normalise_and_project(y, last.norm, kSlope, head_weight_, head_bias_);
+  return normalise_and_project(y, last.norm, kSlope, head_weight_, head_bias_);
 }
 
 }  // namespace dtunet::models

@@ -29,6 +29,7 @@ class UNet {
 
     layers::Convolution convolution;
     autograd::InstanceNorm norm;
+    layers::LayerName norm_name;
   };
 
   struct Down {
@@ -44,6 +45,7 @@ class UNet {
 
   std::vector<Down> encoder_;  // fine to coarse
   std::vector<Up> decoder_;    // coarse to fine
+  layers::LayerName head_name_;
   Variable head_weight_;
   Variable head_bias_;
 };

@@ -6,6 +6,7 @@
 #include "autograd/arithmetic.hpp"
 #include "autograd/simple_skeleton.hpp"
 #include "autograd/soft_skeleton.hpp"
+#include "kernels/layer_name.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/random.cuh"
 #include "kernels/random.hpp"
@@ -42,6 +43,7 @@ void Objective::prepare(int64_t step_from_0) const {
 }
 
 Variable Objective::operator()(const std::vector<Variable>& logits) const {
+  const kernels::LayerScope scope(kernels::LayerName("loss"));
   Variable loss = main_loss(logits);
   if (options_.cross_entropy_weight == 0 || stage_ == Stage::skeleton) return loss;
   return loss + affine(autograd::cross_entropy_loss(logits[0], batch_.lumen, batch_.region, peers_),

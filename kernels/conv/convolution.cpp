@@ -7,8 +7,10 @@
 
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
+#include "kernels/conv/vendor.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/nn/normalise.hpp"
+#include "kernels/switches.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::kernels {
@@ -149,6 +151,8 @@ bool supports(Engine engine, const ConvolutionProblem& problem) {
 }
 
 Engine best_engine(const ConvolutionProblem& problem) {
+  const Engine vendor = vendor_engine(problem.device);
+  if (!switches().own_convolutions && supports(vendor, problem)) return vendor;
   return std::find_if(std::begin(kEngines), std::end(kEngines),
                       [&](const EngineEntry& entry) {
                         return entry.wins(problem) && entry.supports(problem);

@@ -123,7 +123,7 @@ void add_shares(const Tensor& shares, const Filter& into) {
   const int64_t size = shares.count() / count;
   if (count > kMostShares) {
     const Tensor folded = Tensor::empty({ceil_div(count, kFolded), size}, DType::f32, device);
-    for_each({"fold_shares", shares.bytes()}, device, {folded.size(0), size},
+    for_each({"fold_shares", shares.bytes() + folded.bytes()}, device, {folded.size(0), size},
              FoldShares{shares.data<float>(), folded.data<float>(), size, count});
     return add_shares(folded, into);
   }

@@ -5,8 +5,10 @@
 #include <tuple>
 
 #include "kernels/conv/engines.hpp"
+#include "kernels/conv/vendor.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/recording.hpp"
+#include "kernels/switches.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::kernels {
@@ -40,6 +42,7 @@ constexpr GradientEntry kWeightGradients[] = {
 
 const GradientEntry& gradient_entry(const ConvolutionProblem& problem,
                                     std::optional<Engine> preferred) {
+  if (!preferred && !switches().own_convolutions) preferred = vendor_engine(problem.device);
   for (const GradientEntry& entry : kWeightGradients) {
     if (entry.engine == preferred && entry.supports(problem)) return entry;
   }
@@ -92,6 +95,9 @@ void expect_output_gradient(const ConvolutionProblem& problem, const Tensor& gra
 KernelInfo weight_gradient_info(const ConvolutionProblem& problem, std::string_view engine) {
   KernelInfo info = problem.kernel_info(engine, problem.all_inputs());
   info.name.insert(0, "weight gradient of ");
+  // Weights are read in the activations' type, but their gradient is written in that of the sums.
+  info.bytes += element_count(problem.weight_shape()) *
+                (size_of(sum_dtype(problem.dtype)) - size_of(problem.dtype));
   return info;
 }
 

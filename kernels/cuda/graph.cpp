@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kernels/cuda/range.hpp"
 #include "tensor/cuda/runtime.hpp"
 #include "tensor/gpu.hpp"
 
@@ -27,6 +28,7 @@ std::function<void()> capture_graph(Device device, const std::function<void()>& 
   cudaGraphDestroy(captured);
   gpu::check(status, "instantiating a graph");
   return [device, graph = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy)] {
+    const NvtxRange range("graph");
     gpu::select(device.index());
     gpu::check(cudaGraphLaunch(graph.get(), gpu::stream()), "launching a graph");
   };

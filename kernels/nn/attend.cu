@@ -92,7 +92,7 @@ Tensor attend(const Tensor& x, const Tensor& gate, const Tensor& spatial_gate,
   with_block(x, gate, spatial_gate, residual, slope, [&]<class L>(Attended<L> block) {
     using T = typename L::Element;
     const Rows rows = block.in.rows;
-    for_each({"attend", 3 * x.bytes()}, x.device(),
+    for_each({"attend", 3 * x.bytes() + spatial_gate.bytes()}, x.device(),
              {rows.samples, rows.voxels, rows.channels / L::kCount},
              Attend<L>{block, residual.data<T>(), y.data<T>()});
   });
@@ -108,11 +108,12 @@ AttentionGradients attend_backward(const Tensor& dy, const Tensor& x, const Tens
   with_block(x, gate, spatial_gate, dy, slope, [&]<class L>(Attended<L> block) {
     using T = typename L::Element;
     const Rows rows = block.in.rows;
-    for_each({"attend_backward/input", 3 * x.bytes()}, device, {rows.samples, rows.voxels},
+    for_each({"attend_backward/input", 3 * x.bytes() + 2 * spatial_gate.bytes()}, device,
+             {rows.samples, rows.voxels},
              ToInputAndSpatialGate<L>{block, dy.data<T>(), result.x.data<T>(),
                                       result.spatial_gate.data<Sum<T>>()});
-    result.gate = reduce({"attend_backward/gate", 2 * x.bytes()}, device, rows,
-                         ToChannelGate<L>{{}, block, dy.data<T>()});
+    result.gate = reduce({"attend_backward/gate", 2 * x.bytes() + spatial_gate.bytes()}, device,
+                         rows, ToChannelGate<L>{{}, block, dy.data<T>()});
   });
   return result;
 }

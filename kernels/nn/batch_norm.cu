@@ -22,6 +22,9 @@ struct Normalise {
   int64_t inner;
   bool shifted;
 
+  /// Where `inner` is 1, so that the channels run fastest.
+  DTUNET_HD void operator()(int64_t outer, int64_t c) const { (*this)(outer, c, 0); }
+
   DTUNET_HD void operator()(int64_t outer, int64_t c, int64_t i) const {
     const int64_t at = (outer * channels + c) * inner + i;
     const Value scale =
@@ -37,11 +40,19 @@ Tensor normalise(const Tensor& x, int axis, const BatchNormState& norm, bool shi
   Tensor y = Tensor::empty(x.shape(), x.dtype(), x.device());
   with_element(x.dtype(), [&]<class T>(T /*element*/) {
     using Value = Sum<T>;
-    for_each({"batch_norm", 2 * x.bytes()}, x.device(),
-             {x.count() / channels / inner, channels, inner},
-             Normalise<T>{x.data<T>(), y.data<T>(), norm.gain.data<Value>(),
-                          norm.shift.data<Value>(), norm.mean.data<Value>(),
-                          norm.variance.data<Value>(), channels, inner, shifted});
+    const Normalise<T> kernel{x.data<T>(),
+                              y.data<T>(),
+                              norm.gain.data<Value>(),
+                              norm.shift.data<Value>(),
+                              norm.mean.data<Value>(),
+                              norm.variance.data<Value>(),
+                              channels,
+                              inner,
+                              shifted};
+    const KernelInfo info{"batch_norm", 2 * x.bytes()};
+    const int64_t outer = x.count() / channels / inner;
+    inner == 1 ? for_each(info, x.device(), {outer, channels}, kernel)
+               : for_each(info, x.device(), {outer, channels, inner}, kernel);
   });
   return y;
 }

@@ -53,10 +53,10 @@ struct Broadcast {
   Sizes b_sizes;
   Sizes sizes;
 
-  DTUNET_HD void operator()(int64_t i) const {
-    const Sizes at = detail::unflatten(i, sizes);
-    y[i] = T(Operation{}(static_cast<Sum<T>>(a[offset_in(a_sizes, at)]),
-                         static_cast<Sum<T>>(b[offset_in(b_sizes, at)])));
+  DTUNET_HD void operator()(int64_t n, int64_t d, int64_t h, int64_t w, int64_t c) const {
+    const Sizes at{n, d, h, w, c};
+    y[offset_in(sizes, at)] = T(Operation{}(static_cast<Sum<T>>(a[offset_in(a_sizes, at)]),
+                                            static_cast<Sum<T>>(b[offset_in(b_sizes, at)])));
   }
 };
 
@@ -83,10 +83,13 @@ template <class Operation>
 Tensor combine(const char* name, const Tensor& a, const Tensor& b, const Shape& shape) {
   expect_tensor(fmt::format("{}'s second input", name), b, b.shape(), a.dtype(), a.device());
   Tensor y = Tensor::empty(shape, a.dtype(), a.device());
+  const Sizes sizes = padded(shape);
+  const int64_t read = a.bytes() + (std::is_same_v<Operation, First> ? 0 : b.bytes());
   with_element(y.dtype(), [&]<class T>(T /*element*/) {
-    for_each({name, a.bytes() + b.bytes() + y.bytes()}, y.device(), {y.count()},
+    for_each({name, read + y.bytes()}, y.device(),
+             {sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]},
              Broadcast<T, Operation>{a.data<T>(), b.data<T>(), y.data<T>(), padded(a.shape()),
-                                     padded(b.shape()), padded(shape)});
+                                     padded(b.shape()), sizes});
   });
   return y;
 }
@@ -101,35 +104,39 @@ struct SumTo {
   int64_t terms;
 
   DTUNET_HD void operator()(int64_t i) const {
-    const Sizes corner = detail::unflatten(i, y_sizes);
+    const T* corner = x + offset_in(x_sizes, detail::unflatten(i, y_sizes));
+    Sizes at{};
     double sum = 0;
     for (int64_t term = 0; term < terms; ++term) {
-      sum += x[offset_in(x_sizes, corner) + offset_in(x_sizes, detail::unflatten(term, summed))];
+      sum += corner[offset_in(x_sizes, at)];
+      DTUNET_UNROLL
+      for (int axis = kAxes - 1; axis >= 0; --axis) {
+        if (++at[axis] < summed[axis]) break;
+        at[axis] = 0;
+      }
     }
     y[i] = T(sum);
   }
 };
 
-/// y[row, i] = x[row * row_stride + (first + i) * stride], or 0 where first + i is not below
-/// `size`.
+/// y[row, i] = x[row * row_stride + (first + i) * stride].
 template <class T>
 struct Gather {
   const T* x;
   T* y;
-  int64_t row_stride, stride, first, size, count;
+  int64_t row_stride, stride, first, count;
 
   DTUNET_HD void operator()(int64_t row, int64_t i) const {
-    y[row * count + i] =
-        first + i >= 0 && first + i < size ? x[row * row_stride + (first + i) * stride] : T(0);
+    y[row * count + i] = x[row * row_stride + (first + i) * stride];
   }
 };
 
 Tensor gather(const Tensor& x, const Shape& shape, int64_t row_stride, int64_t stride,
-              int64_t first, int64_t size) {
+              int64_t first) {
   Tensor y = Tensor::empty(shape, x.dtype(), x.device());
   with_element(x.dtype(), [&]<class T>(T /*element*/) {
     for_each({"gather", 2 * y.bytes()}, y.device(), {y.count() / shape.back(), shape.back()},
-             Gather<T>{x.data<T>(), y.data<T>(), row_stride, stride, first, size, shape.back()});
+             Gather<T>{x.data<T>(), y.data<T>(), row_stride, stride, first, shape.back()});
   });
   return y;
 }
@@ -166,7 +173,7 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
   Sizes summed = padded(x.shape());
   for (int axis = 0; axis < kAxes; ++axis) summed[axis] /= padded(shape)[axis];
   with_element(x.dtype(), [&]<class T>(T /*element*/) {
-    for_each({"sum_to", x.bytes()}, y.device(), {y.count()},
+    for_each({"sum_to", x.bytes() + y.bytes()}, y.device(), {y.count()},
              SumTo<T>{x.data<T>(), y.data<T>(), padded(x.shape()), padded(shape), summed,
                       x.count() / y.count()});
   });
@@ -174,14 +181,16 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
 }
 
 Tensor take_channels(const Tensor& x, int64_t first, int64_t count) {
+  if (first < 0 || first + count > x.size(-1))
+    fail("{} has no {} channels from number {} on", to_string(x.shape()), count, first);
   Shape shape = x.shape();
   shape.back() = count;
-  return gather(x, shape, x.size(-1), 1, first, x.size(-1));
+  return gather(x, shape, x.size(-1), 1, first);
 }
 
 Tensor transpose(const Tensor& x, int64_t rows) {
   const int64_t columns = x.count() / rows;
-  return gather(x, {columns, rows}, 1, columns, 0, rows);
+  return gather(x, {columns, rows}, 1, columns, 0);
 }
 
 }  // namespace dtunet::kernels

@@ -13,7 +13,7 @@ Tensor multiply(const Tensor& a, const Tensor& b);
 Tensor repeat_to(const Tensor& x, const Shape& shape);
 Tensor sum_to(const Tensor& x, const Shape& shape);
 
-/// Of the last axis, `count` entries from `first` on. Those that `x` lacks are zero.
+/// Of the last axis, `count` entries from `first` on.
 Tensor take_channels(const Tensor& x, int64_t first, int64_t count);
 
 /// Of a tensor seen as a matrix with `rows`.

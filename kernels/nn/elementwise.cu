@@ -27,21 +27,22 @@ struct Map {
   }
 };
 
+/// `function` reads the first `operands` of `a` and `b`.
 template <class Function>
-void map_into(const char* name, const Tensor& y, const Tensor& a, const Tensor& b,
+void map_into(const char* name, int operands, const Tensor& y, const Tensor& a, const Tensor& b,
               Function function) {
   for (const Tensor& x : {a, b})
     expect_tensor(fmt::format("{}'s input", name), x, y.shape(), y.dtype(), y.device());
   with_element(y.dtype(), [&]<class T>(T /*element*/) {
-    for_each({name, 2 * y.bytes()}, y.device(), {y.count()},
+    for_each({name, (operands + 1) * y.bytes()}, y.device(), {y.count()},
              Map<T, Function>{a.data<T>(), b.data<T>(), y.data<T>(), function});
   });
 }
 
 template <class Function>
-Tensor map(const char* name, const Tensor& a, const Tensor& b, Function function) {
+Tensor map(const char* name, int operands, const Tensor& a, const Tensor& b, Function function) {
   Tensor y = Tensor::empty(a.shape(), a.dtype(), a.device());
-  map_into(name, y, a, b, function);
+  map_into(name, operands, y, a, b, function);
   return y;
 }
 
@@ -128,28 +129,28 @@ Tensor convert(const Tensor& x, DType dtype) {
   return y;
 }
 
-void fill(const Tensor& x, double value) { map_into("fill", x, x, x, Constant{value}); }
+void fill(const Tensor& x, double value) { map_into("fill", 0, x, x, x, Constant{value}); }
 
 void assign(const Tensor& to, const Tensor& from) {
-  map_into("assign", to, from, from, Affine{1, 0});
+  map_into("assign", 1, to, from, from, Affine{1, 0});
 }
 
 Tensor affine(const Tensor& x, double scale, double offset) {
-  return map("affine", x, x, Affine{scale, offset});
+  return map("affine", 1, x, x, Affine{scale, offset});
 }
 
-Tensor power(const Tensor& x, double exponent) { return map("power", x, x, Power{exponent}); }
+Tensor power(const Tensor& x, double exponent) { return map("power", 1, x, x, Power{exponent}); }
 
-Tensor sigmoid(const Tensor& x) { return map("sigmoid", x, x, Sigmoid{}); }
+Tensor sigmoid(const Tensor& x) { return map("sigmoid", 1, x, x, Sigmoid{}); }
 
 Tensor sigmoid_backward(const Tensor& dy, const Tensor& y) {
-  return map("sigmoid_backward", dy, y, SigmoidBackward{});
+  return map("sigmoid_backward", 2, dy, y, SigmoidBackward{});
 }
 
-Tensor leaky_relu(const Tensor& x, float slope) { return map("leaky_relu", x, x, Leak{slope}); }
+Tensor leaky_relu(const Tensor& x, float slope) { return map("leaky_relu", 1, x, x, Leak{slope}); }
 
 Tensor leaky_relu_backward(const Tensor& dy, const Tensor& x, float slope) {
-  return map("leaky_relu_backward", dy, x, Leak{slope});
+  return map("leaky_relu_backward", 2, dy, x, Leak{slope});
 }
 
 void add_bias_and_activate(const Tensor& x, const Tensor& addend, const Tensor& bias, float slope) {

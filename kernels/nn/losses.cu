@@ -138,6 +138,11 @@ void with_voxels(const LossInputs& in, Body body) {
   std::visit([&](const auto& kind) { call(formula_of(kind, in)); }, in.kind);
 }
 
+int64_t bytes_of(const LossInputs& in) {
+  return std::ssize(in.outputs) * in.outputs[0].bytes() +
+         std::ssize(in.labels) * in.labels[0].bytes() + in.region.bytes();
+}
+
 }  // namespace
 
 Loss loss(const LossInputs& inputs, const Peers& peers) {
@@ -146,15 +151,15 @@ Loss loss(const LossInputs& inputs, const Peers& peers) {
     using V = Sum<T>;
     const Tensor& like = inputs.outputs[0];
     const Device device = like.device();
-    const Tensor sums = reduce({"loss/sums", 2 * like.bytes() + 3 * like.count()}, device,
-                               voxels.parts, LossSums<T, Formula>{{}, voxels});
+    const Tensor sums = reduce({"loss/sums", bytes_of(inputs)}, device, voxels.parts,
+                               LossSums<T, Formula>{{}, voxels});
     // The peers share one set of sums, or else each has samples of its own to add to the mean.
     const bool per_sample = is_per_sample(inputs);
     if (!per_sample) peers.sum(sums);
     const int64_t parts = voxels.parts.samples;
     result = {Tensor::empty({}, sums.dtype(), device),
               Tensor::empty(sums.shape(), sums.dtype(), device)};
-    for_each({"loss/value"}, device, {1},
+    for_each({"loss/value", 2 * sums.bytes()}, device, {1},
              LossValue<V, Formula>{
                  voxels.formula, sums.data<V>(), result.value.data<V>(), result.slopes.data<V>(),
                  parts, per_sample ? 1.0 / static_cast<double>(parts * peers.count) : 1});
@@ -170,8 +175,8 @@ std::vector<Tensor> loss_backward(const Tensor& dy, const LossInputs& inputs,
   for (Tensor& gradient : gradients)
     gradient = Tensor::empty(like.shape(), like.dtype(), like.device());
   with_voxels(inputs, [&]<class T, class Formula>(Voxels<T, Formula> voxels) {
-    for_each({"loss_backward", 4 * like.bytes() + 3 * like.count()}, like.device(),
-             {voxels.parts.samples, voxels.parts.voxels},
+    for_each({"loss_backward", bytes_of(inputs) + std::ssize(gradients) * like.bytes()},
+             like.device(), {voxels.parts.samples, voxels.parts.voxels},
              LossGradients<T, Formula>{voxels, slopes.data<Sum<T>>(), dy.data<Sum<T>>(),
                                        gradients[0].data<T>(),
                                        gradients.size() == 2 ? gradients[1].data<T>() : nullptr});

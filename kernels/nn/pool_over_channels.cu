@@ -114,12 +114,13 @@ AttentionGradients pool_over_channels_backward(const Tensor& dy, const Tensor& x
     const Rows rows = in.rows;
     const ProductGradient<L> gradient{in, dy.data<Value>(), winners.data<Value>(),
                                       1 / static_cast<Value>(rows.channels)};
-    for_each({"pool_over_channels_backward/winners", x.bytes()}, device,
-             {rows.samples, rows.voxels}, FindWinner<L>{in, winners.data<Value>()});
-    for_each({"pool_over_channels_backward/input", x.bytes()}, device,
+    const int64_t bytes = x.bytes() + winners.bytes();
+    for_each({"pool_over_channels_backward/winners", bytes}, device, {rows.samples, rows.voxels},
+             FindWinner<L>{in, winners.data<Value>()});
+    for_each({"pool_over_channels_backward/input", bytes + dy.bytes()}, device,
              {rows.samples, rows.voxels, rows.channels / L::kCount},
              ToInput<L>{gradient, result.x.data<typename L::Element>()});
-    result.gate = reduce({"pool_over_channels_backward/gate", x.bytes()}, device, rows,
+    result.gate = reduce({"pool_over_channels_backward/gate", bytes + dy.bytes()}, device, rows,
                          ToGate<L>{{}, gradient});
   });
   return result;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "autograd/arithmetic.hpp"
+#include "kernels/layer_name.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/recording.hpp"
 #include "tests/support/numbers.hpp"
@@ -94,8 +95,9 @@ TEST_P(InstanceNormUNet, AFrozenOnePassesOnTheSameGradientAndComputesNoOther) {
     return second.take_gradient();
   });
   for (const kernels::Launch& launch : recording.launches()) {
-    EXPECT_FALSE(launch.info.name.starts_with("weight gradient")) << launch.info.name;
-    EXPECT_FALSE(launch.info.name.starts_with("sum_by_channel")) << launch.info.name;
+    const std::string kernel = kernels::NameParts::of(launch.info.name).kernel;
+    EXPECT_FALSE(kernel.starts_with("weight gradient")) << launch.info.name;
+    EXPECT_FALSE(kernel.starts_with("sum_by_channel")) << launch.info.name;
   }
 }
 

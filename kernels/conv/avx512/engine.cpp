@@ -74,8 +74,9 @@ class Avx512Convolution final : public Convolution {
     const int64_t slices = ceil_div<int64_t>(problem().outputs, Strip::kSlice);
     const Tensor packed =
         Tensor::empty({slices, Scheme::kMatrices, blocks_ * kLanes, Strip::kSlice}, DType::bf16);
+    const int64_t read = filter.layout.outputs * filter.layout.inputs * kTaps * size_of(DType::f32);
     for_each(
-        {"pack_avx512_weights", 2 * packed.bytes()}, Device::cpu(),
+        {"pack_avx512_weights", read + packed.bytes()}, Device::cpu(),
         {slices * Vectors, blocks_ * kLanes / 2},
         PackWeights<Scheme, Strip::kSlice>{filter.weight.data<float>(), packed.data<BFloat16>(),
                                            filter.layout, problem().inputs[0], blocks_});

@@ -119,8 +119,8 @@ void execute(const dnnl::primitive& primitive, const std::unordered_map<int, Mem
 }
 
 void reorder_filter(const Memory::desc& from, void* source, const Memory::desc& to, void* target) {
-  launch({"reorder_filter", static_cast<int64_t>(from.get_size() + to.get_size())}, Device::cpu(),
-         [=, reorder = dnnl::reorder({cpu_engine(), from, cpu_engine(), to})] {
+  launch({"reorder_filter (onednn)", static_cast<int64_t>(from.get_size() + to.get_size())},
+         Device::cpu(), [=, reorder = dnnl::reorder({cpu_engine(), from, cpu_engine(), to})] {
            execute(reorder, {{DNNL_ARG_FROM, view(from, source)}, {DNNL_ARG_TO, view(to, target)}});
          });
 }
