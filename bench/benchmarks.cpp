@@ -1,6 +1,8 @@
-// Google Benchmark over the cases of `dtunet bench`, and over each kernel of the networks' steps:
+// Google Benchmark over the cases of `dtunet bench`, over each kernel of the networks' steps, and
+// over each operation that cuDNN or oneDNN has too, beside it:
 //
 //   dtunet_bench --benchmark_filter='cuda:0/infer32'
+//   dtunet_bench --benchmark_filter='cpu/versus/dtunet16'
 //
 // Thinning works on the mask that $DTUNET_BENCH_MASK names, or else on a phantom's lumen.
 
@@ -10,6 +12,8 @@
 #include <benchmark/benchmark.h>
 
 #include "bench/cases/cases.hpp"
+#include "bench/vendor/contests.hpp"
+#include "kernels/conv/vendor.hpp"
 #include "kernels/precision.hpp"
 #include "tensor/error.hpp"
 
@@ -40,24 +44,55 @@ void add_cases(const CaseOptions& options) {
   }
 }
 
-/// `step` is a Recording or a Learner.
-template <class Step>
-void add_kernels(const std::string& name, const CaseOptions& options,
-                 const std::shared_ptr<Step>& step) {
+void count_work(benchmark::State& state, const kernels::KernelInfo& work) {
+  constexpr auto kRate = benchmark::Counter::kIsIterationInvariantRate;
+  state.counters["FLOP"] = {static_cast<double>(work.flops), kRate};
+  state.counters["bytes"] = {static_cast<double>(work.bytes), kRate};
+}
+
+void add_kernels(const std::string& name, const CaseOptions& options, const Step& step) {
   const auto done = std::make_shared<size_t>(0);
-  for (size_t i = 0; i < step->launches().size(); ++i) {
-    const kernels::Launch& kernel = step->launches()[i];
+  for (size_t i = 0; i < step.launches.size(); ++i) {
+    const kernels::Launch& kernel = step.launches[i];
     add(fmt::format("{}/{}{}/{:03} {}", options.device.name(), name, *options.width, i,
                     kernel.info.name),
         benchmark::kMicrosecond, [step, done, i, &kernel](benchmark::State& state) {
           // The arena is reused, so the kernels before this one must leave it its real inputs.
           if (*done > i) *done = 0;
-          for (; *done < i; ++*done) step->launches()[*done]();
+          for (; *done < i; ++*done) step.launches[*done]();
           time(state, kernel.device, kernel);
-          constexpr auto kRate = benchmark::Counter::kIsIterationInvariantRate;
-          state.counters["FLOP"] = {static_cast<double>(kernel.info.flops), kRate};
-          state.counters["bytes"] = {static_cast<double>(kernel.info.bytes), kRate};
+          count_work(state, kernel.info);
         });
+  }
+}
+
+void run_contest(benchmark::State& state, const Contest& contest, Device device) try {
+  Outcome outcome;
+  while (state.KeepRunning()) {
+    outcome = hold(contest, device);
+    state.SetIterationTime(outcome.seconds);
+  }
+  count_work(state, outcome.work);
+  if (outcome.vendor_seconds > 0) {
+    const std::string vendor(name_of(kernels::vendor_engine(device)));
+    state.counters[vendor + "_us"] = 1e6 * outcome.vendor_seconds;
+    state.counters["speedup"] = outcome.vendor_seconds / outcome.seconds;
+  }
+  state.SetLabel(outcome.remark);
+} catch (const Error& error) {
+  state.SkipWithError(error.what());
+}
+
+void add_contests(const Workload& workload) {
+  const Device device = workload.device;
+  for (const Contest& contest : contests_of(workload)) {
+    const std::string name =
+        fmt::format("{}/versus/{}{}/{}", device.name(), name_of(workload.architecture.kind),
+                    workload.architecture.width, contest.name);
+    benchmark::RegisterBenchmark(name.c_str(), run_contest, contest, device)
+        ->Unit(benchmark::kMicrosecond)
+        ->UseManualTime()
+        ->Iterations(1);
   }
 }
 
@@ -66,16 +101,15 @@ void add_all(Device device) {
   if (const char* mask = std::getenv("DTUNET_BENCH_MASK")) options.mask = mask;
   add_cases(options);
   using Kind = models::Architecture::Kind;
-  const auto inference = [&](Kind kind) {
-    return std::make_shared<kernels::Recording>(record_inference(kind, options));
-  };
   for (const int64_t width : {32, 16}) {
     options.width = width;
-    add_kernels("infer", options, inference(Kind::dtunet));
-    add_kernels("train", options, record_training(Kind::dtunet, options));
+    add_kernels("infer", options, inference_step(inference_workload(Kind::dtunet, options)));
+    add_kernels("train", options, training_case(Kind::dtunet, options));
+    add_contests(training_workload(Kind::dtunet, options));
   }
-  add_kernels("unet", options, inference(Kind::unet));
-  add_kernels("cascade", options, record_training(Kind::cascade, options));
+  add_kernels("unet", options, inference_step(inference_workload(Kind::unet, options)));
+  add_kernels("cascade", options, training_case(Kind::cascade, options));
+  add_contests(training_workload(Kind::cascade, options));
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ void add_import(CLI::App& app, Session& session);
 void add_phantom(CLI::App& app, Session& session);
 void add_convert(CLI::App& app, Session& session);
 void add_bench(CLI::App& app, Session& session);
+void add_profile(CLI::App& app, Session& session);
 void add_info(CLI::App& app, Session& session);
 
 }  // namespace dtunet::cli

@@ -4,7 +4,7 @@ include(GoogleTest)
 dtunet_folder_sources(sources)
 add_executable(dtunet_tests ${sources})
 target_link_libraries(dtunet_tests
-  PRIVATE dtunet_train GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+  PRIVATE dtunet_profile dtunet_vendor GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 gtest_discover_tests(dtunet_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 set_source_files_properties(support/support.cpp
   PROPERTIES COMPILE_DEFINITIONS DTUNET_FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/recording.hpp"
-#include "train/learner.hpp"
+#include "bench/cases/steps.hpp"
 
 // The work that `dtunet bench` and the Google Benchmark program time.
 namespace dtunet::bench {
@@ -24,13 +23,13 @@ const std::vector<std::string>& case_names();
 /// Sets a case up. Each call of the result runs it once, or queues it on the GPU.
 std::function<Tensor()> prepare_case(const std::string& name, const CaseOptions& options);
 
-/// The step of dtunet-infer or unet-infer: lumen probabilities.
-kernels::Recording record_inference(models::Architecture::Kind kind, const CaseOptions& options);
+// The sizes of the networks' cases.
+Workload inference_workload(models::Architecture::Kind kind, const CaseOptions& options);
+Workload training_workload(models::Architecture::Kind kind, const CaseOptions& options);
 
 /// The step of dtunet-train or cascade-train, with the topology-aware loss and Adam. A cascade's
 /// second network is frozen.
-std::shared_ptr<train::Learner> record_training(models::Architecture::Kind kind,
-                                                const CaseOptions& options);
+Step training_case(models::Architecture::Kind kind, const CaseOptions& options);
 
 struct Measurement {
   double ms;

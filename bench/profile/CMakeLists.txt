@@ -1,0 +1,2 @@
+dtunet_library(profile dtunet_cases)
+target_link_libraries(dtunet_profile PRIVATE nlohmann_json::nlohmann_json)
