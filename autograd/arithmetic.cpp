@@ -1,5 +1,6 @@
 #include "autograd/arithmetic.hpp"
 
+#include "kernels/expect.hpp"
 #include "kernels/nn/broadcast.hpp"
 #include "kernels/nn/concatenate.hpp"
 #include "kernels/nn/elementwise.hpp"
@@ -79,6 +80,13 @@ Variable concatenate(const Variable& a, const Variable& b) {
     inputs.add(0, kernels::take_channels(dy, 0, first));
     inputs.add(1, kernels::take_channels(dy, first, second));
   });
+}
+
+void backward(const Variable& result, const Tensor& gradient) {
+  const Tensor& y = result.value();
+  kernels::expect_tensor("the result's gradient", gradient, y.shape(), y.dtype(), y.device());
+  backward(record("seed", Tensor::empty({}, y.dtype(), y.device()), {result},
+                  [gradient](const Tensor& /*one*/, Inputs& inputs) { inputs.add(0, gradient); }));
 }
 
 }  // namespace dtunet::autograd

@@ -26,4 +26,18 @@ Variable concatenate(const Variable& a, const Variable& b);
 inline Variable operator-(const Variable& a, const Variable& b) { return a + affine(b, -1, 0); }
 inline Variable operator/(const Variable& a, const Variable& b) { return a * power(b, -1); }
 
+// With a number, in the variable's own type and on its device.
+inline Variable operator+(const Variable& x, double number) { return affine(x, 1, number); }
+inline Variable operator-(const Variable& x, double number) { return x + -number; }
+inline Variable operator*(const Variable& x, double number) { return affine(x, number, 0); }
+inline Variable operator/(const Variable& x, double number) { return x * (1 / number); }
+inline Variable operator+(double number, const Variable& x) { return x + number; }
+inline Variable operator-(double number, const Variable& x) { return affine(x, -1, number); }
+inline Variable operator*(double number, const Variable& x) { return x * number; }
+inline Variable operator/(double number, const Variable& x) { return power(x, -1) * number; }
+inline Variable operator-(const Variable& x) { return x * -1; }
+
+/// `backward(sum_to(result * gradient))` without computing that: `gradient` is the result's own.
+void backward(const Variable& result, const Tensor& gradient);
+
 }  // namespace dtunet::autograd

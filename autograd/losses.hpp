@@ -14,7 +14,7 @@ Variable overlap_loss(const kernels::Overlaps& terms, const std::vector<Variable
                       const kernels::Peers& peers = {});
 
 /// Over the batch as a whole, with squares below the line, as DTUNet was trained.
-Variable dice_loss(const Variable& logits, const Tensor& label, const Tensor& region,
+Variable dice_loss(const Variable& logits, const Tensor& label, const Tensor& region = {},
                    const kernels::Peers& peers = {});
 
 /// `(1 - alpha) (Dice(lumen) + Dice(centerline)) / 2 + alpha clDice`, with that Dice.

@@ -131,13 +131,13 @@ void backward(const Variable& loss) {
 std::vector<TapeEntry> tape_of(const Variable& result) {
   if (!result.needs_gradient()) return {};
   const auto nodes = nodes_under(result.node_);
+  const std::map<int64_t, std::shared_ptr<Node>> earliest_first(nodes.begin(), nodes.end());
   std::vector<TapeEntry> tape;
   std::map<const Node*, size_t> places;
-  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
-    const Node& node = *next->second;
-    places[&node] = tape.size();
-    tape.push_back({node.name, node.shape, {}});
-    for (const auto& input : node.inputs) {
+  for (const auto& [position, node] : earliest_first) {
+    places[node.get()] = tape.size();
+    tape.push_back({node->name, node->shape, {}});
+    for (const auto& input : node->inputs) {
       if (input) tape.back().inputs.push_back(places.at(input.get()));
     }
   }

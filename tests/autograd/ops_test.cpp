@@ -6,6 +6,7 @@
 
 #include "autograd/arithmetic.hpp"
 #include "autograd/convolution.hpp"
+#include "autograd/gradient_check.hpp"
 #include "autograd/losses.hpp"
 #include "autograd/normalise.hpp"
 #include "autograd/pooling.hpp"
@@ -22,7 +23,7 @@ namespace {
 using kernels::Sampling;
 using test::relative_error;
 using Arguments = const std::vector<Variable>&;
-using Op = std::function<Variable(Arguments)>;
+using Op = Function;
 
 struct OpCase {
   std::string name;
@@ -89,6 +90,10 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
   std::vector<OpCase> cases{
       {"add", {x, x}, {}, [](Arguments a) { return a[0] + a[1]; }},
       {"broadcast", {{3, 1, c}, {2, 1}}, {}, [](Arguments a) { return a[0] * a[1] + a[1] - a[0]; }},
+      {"numbers",
+       {{5}},
+       {},
+       [](Arguments a) { return (1 - 2 * a[0]) / 4 + 3 / (a[0] * 0.5 - 2) + (7 + -a[0]); }},
       {"power", {{5}}, {}, [](Arguments a) { return power(affine(a[0], 1, 2), -1.5); }},
       {"sigmoid", {{9}}, {}, [](Arguments a) { return sigmoid(a[0]); }},
       {"leaky_relu", {{9}}, {}, [](Arguments a) { return leaky_relu(a[0], 0.25F); }},
@@ -218,23 +223,8 @@ void expect_close(const std::vector<Tensor>& got, const std::vector<Tensor>& wan
 TEST(Ops, GradientsMatchFiniteDifferences) {
   for (const int64_t channels : {3, 8}) {
     for (const OpCase& op : op_cases(channels, 2)) {
-      const std::vector<Tensor> arguments = arguments_of(op);
-      const std::vector<Tensor> gradients = evaluate(op.op, arguments);
-      for (size_t i = 0; i < arguments.size(); ++i) {
-        std::vector<double> slopes;
-        for (double& element : arguments[i].span<double>()) {
-          constexpr double kStep = 1e-7;
-          const double kept = element;
-          const auto at = [&](double step) {
-            element = kept + step;
-            return probe(op.op({arguments.begin(), arguments.end()})).value().span<double>()[0];
-          };
-          slopes.push_back((at(kStep) - at(-kStep)) / (2 * kStep));
-          element = kept;
-        }
-        EXPECT_LT(relative_error(test::values_of(gradients[i + 1]), slopes), 1e-5)
-            << op.name << ", argument " << i;
-      }
+      EXPECT_NO_THROW(check_gradients(op.op, arguments_of(op), {.relative = 1e-5, .absolute = 0}))
+          << op.name;
     }
   }
 }

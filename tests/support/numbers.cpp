@@ -5,14 +5,12 @@
 
 #include <gtest/gtest.h>
 
-#include "kernels/nn/elementwise.hpp"
+#include "autograd/values.hpp"
 #include "kernels/random.hpp"
 
 namespace dtunet::test {
 
-std::vector<double> values_of(const Tensor& tensor) {
-  return kernels::convert(tensor.to(Device::cpu()), DType::f64).to_vector<double>();
-}
+std::vector<double> values_of(const Tensor& tensor) { return autograd::elements(tensor); }
 
 double relative_error(const std::vector<double>& got, const std::vector<double>& want) {
   if (got.size() != want.size()) return NAN;
