@@ -48,6 +48,7 @@ void add_lumen(CLI::App& app, Session& session);
 void add_evaluate(CLI::App& app, Session& session);
 void add_train(CLI::App& app, Session& session);
 void add_import(CLI::App& app, Session& session);
+void add_export(CLI::App& app, Session& session);
 void add_phantom(CLI::App& app, Session& session);
 void add_convert(CLI::App& app, Session& session);
 void add_bench(CLI::App& app, Session& session);

@@ -12,15 +12,17 @@ struct ImportArguments {
   std::string weights;
   std::string output;
   std::string modality;
+  std::optional<std::string> like;
   std::optional<std::array<int64_t, 3>> patch;
   std::optional<std::string> skeleton_input;
   models::ImportOptions options;
 };
 
 void run_import(const ImportArguments& given, Session& session) {
-  io::OutputFiles outputs({given.weights});
+  io::OutputFiles outputs({given.weights, given.like.value_or(given.weights)});
   outputs.check(given.output);
   models::ImportOptions options = given.options;
+  if (given.like) options.like = models::load_model(*given.like).settings;
   if (!given.modality.empty()) options.modality = models::parse_modality(given.modality);
   if (given.patch) std::ranges::reverse_copy(*given.patch, options.window.emplace().begin());
   if (given.skeleton_input)
@@ -54,6 +56,11 @@ void add_import(CLI::App& app, Session& session) {
   command.add_option("-o,--output", given->output, "The model file")->required();
   add_modality_option(command, given->modality,
                       "What the weights were trained on; ct for a DTUNet, and else mr");
+  command
+      .add_option("--like", given->like,
+                  "ct, mr or a model file whose settings to take, such as the one that they were "
+                  "exported from")
+      ->excludes("--modality");
   command
       .add_option("--patch", given->patch,
                   "Slices, rows and columns of the patches that they were trained on; 64,64,64 for "

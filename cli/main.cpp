@@ -18,7 +18,7 @@ int run(int argc, char** argv, dtunet::cli::Session& session) {
   app.require_subcommand(0, 1);
   for (const auto add :
        {add_extract, add_graph, add_mask, add_thin, add_lumen, add_evaluate, add_train, add_import,
-        add_phantom, add_convert, add_bench, add_profile, add_info}) {
+        add_export, add_phantom, add_convert, add_bench, add_profile, add_info}) {
     add(app, session);
   }
   add_common_options(app, session);

@@ -50,8 +50,8 @@ std::string_view header_text(std::span<const std::byte> bytes) {
     const bool zip_or_pickle = text.starts_with("PK\x03\x04") || text.starts_with('\x80');
     if (!zip_or_pickle) fail("is not a safetensors file");
     fail(
-        "looks like a PyTorch checkpoint; convert its state dict in Python with "
-        "safetensors.torch.save_file(torch.load(IN, weights_only=True), OUT)");
+        "looks like a PyTorch checkpoint, which only Python can open; save its state dict with "
+        "safetensors.torch.save_file, as docs/pytorch.md shows, and give that to `dtunet import`");
   }
   const auto length = load<uint64_t>(bytes.data());
   if (length > std::min<uint64_t>(text.size() - kLengthBytes, kLongestHeader)) {

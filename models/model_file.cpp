@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "io/safetensors.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "models/builtin.hpp"
 #include "models/network.hpp"
 #include "tensor/error.hpp"
@@ -15,6 +16,8 @@ namespace {
 
 const std::string kVersionKey = "dtunet.format_version";
 const std::string kSettingsKey = "dtunet.settings";
+const std::string kVariance = ".running_var";
+const std::string kBatchCount = ".num_batches_tracked";
 
 /// Builds the network once, so that a faulty file is refused when it is opened.
 void check_weights(const Model& model) {
@@ -27,7 +30,7 @@ void check_weights(const Model& model) {
     if (stored.dtype() == DType::u8)
       fail("the tensor {} holds bytes, not floating-point numbers", name);
     const auto values = parameters.taken().at(name).span<const float>();
-    const float least = name.ends_with(".running_var") ? 0 : -INFINITY;
+    const float least = name.ends_with(kVariance) ? 0 : -INFINITY;
     if (!std::ranges::all_of(values,
                              [&](float value) { return std::isfinite(value) && value >= least; })) {
       fail("the tensor {} holds NaN, an infinity or a negative variance", name);
@@ -54,27 +57,32 @@ Model model_from(io::TensorFile file, const std::string& name) {
   });
 }
 
+Settings as_in_the_paper(Architecture::Kind kind, std::optional<Modality> modality) {
+  if (!has_instance_norm(kind)) return Settings::defaults(modality.value_or(Modality::ct));
+  Settings settings = Settings::defaults(modality.value_or(Modality::mr));
+  settings.intensity = {IntensityScaling::Kind::z_score};
+  settings.window = kCascadeWindow;
+  settings.spacing_mm.reset();
+  return settings;
+}
+
 Settings settings_for(Architecture architecture, const ImportOptions& given) {
-  const bool second_paper = has_instance_norm(architecture.kind);
   if (given.skeleton_input && architecture.kind != Architecture::Kind::cascade)
     fail("these weights are no cascade's, so leave --skeleton-input out");
-  architecture.skeleton_input = given.skeleton_input.value_or(architecture.skeleton_input);
-  Settings settings =
-      Settings::defaults(given.modality.value_or(second_paper ? Modality::mr : Modality::ct));
+  Settings settings = given.like.value_or(as_in_the_paper(architecture.kind, given.modality));
+  if (architecture.kind == Architecture::Kind::cascade)
+    architecture.skeleton_input =
+        given.skeleton_input.value_or(settings.architecture.skeleton_input);
   settings.architecture = architecture;
   settings.description = given.description;
-  settings.zero_outside_mask = given.zero_outside_mask;
-  if (second_paper) {
-    settings.intensity = {IntensityScaling::Kind::z_score};
-    settings.window = kCascadeWindow;
-  }
+  settings.zero_outside_mask |= given.zero_outside_mask;
   settings.window = given.window.value_or(settings.window);
   if (std::ranges::any_of(settings.window, [](int64_t size) { return size % kSizeStep != 0; })) {
     fail("the network halves its input three times, so the patch {} must be multiples of {}",
          fmt::join(settings.window.rbegin(), settings.window.rend(), ","), kSizeStep);
   }
   if (const auto& mm = given.spacing_mm) settings.spacing_mm = {*mm, *mm, *mm};
-  if (given.spacing_mm ? *given.spacing_mm == 0 : second_paper) settings.spacing_mm.reset();
+  if (given.spacing_mm == 0) settings.spacing_mm.reset();
   return settings;
 }
 
@@ -82,7 +90,7 @@ Model imported_from(const io::TensorFile& file, const ImportOptions& options) {
   if (file.metadata.contains(kVersionKey)) fail("is a model file already; use it as it is");
   layers::StateDict weights;
   for (const auto& [name, tensor] : file.tensors) {
-    if (name.ends_with(".num_batches_tracked")) continue;
+    if (name.ends_with(kBatchCount)) continue;
     // DataParallel and torch.compile put these before every name.
     std::string_view bare = name;
     for (const std::string_view wrapper : {"module.", "_orig_mod.", "module."}) {
@@ -117,6 +125,17 @@ Model parse_model(std::span<const std::byte> bytes, const std::string& name_for_
 Model import_weights(const std::filesystem::path& path, const ImportOptions& options) {
   const io::TensorFile file = io::read_safetensors(path);
   return about(path.string(), [&] { return imported_from(file, options); });
+}
+
+layers::StateDict export_weights(const Model& model) {
+  layers::StateDict state;
+  for (const auto& [name, tensor] : model.weights) {
+    state[name] = kernels::convert(tensor, DType::f32);
+    if (name.ends_with(kVariance))
+      state[name.substr(0, name.size() - kVariance.size()) + kBatchCount] =
+          Tensor::zeros({}, DType::i64);
+  }
+  return state;
 }
 
 io::Bytes encode_model(const Model& model) {

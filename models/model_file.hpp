@@ -30,8 +30,10 @@ struct Model {
 Model load_model(const std::string& name_or_path);
 Model parse_model(std::span<const std::byte> bytes, const std::string& name_for_errors);
 
-/// What weights do not tell about themselves. What is absent is as in the architecture's paper.
+/// What weights do not tell about themselves. What is absent is as in `like`, or without it
+/// as in the architecture's paper.
 struct ImportOptions {
+  std::optional<Settings> like{};
   std::optional<Modality> modality{};
   std::optional<double> spacing_mm{};  // 0 never resamples
   std::optional<std::array<int64_t, 3>> window{};
@@ -42,6 +44,9 @@ struct ImportOptions {
 
 /// From a PyTorch state dict in safetensors. Architecture and width are read off the tensors.
 Model import_weights(const std::filesystem::path& path, const ImportOptions& options);
+
+/// The state dict that PyTorch's modules hold: fp32, with a count of batches for each batch norm.
+layers::StateDict export_weights(const Model& model);
 
 io::Bytes encode_model(const Model& model);
 
