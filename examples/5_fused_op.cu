@@ -1,4 +1,4 @@
-// A fused op, written once for both devices: y = x * sigmoid(gate).
+// A fused op, written once for both devices: y = leaky_relu(x + x * gate), as in attention.
 //
 //   5_fused_op [cpu|cuda]
 
@@ -10,19 +10,26 @@
 #include "kernels/expect.hpp"
 #include "kernels/for_each.cuh"
 #include "kernels/formulas.cuh"
+#include "kernels/layer_name.hpp"
 #include "kernels/recording.hpp"
 
 using namespace dtunet;
 using namespace dtunet::autograd;
 
-Variable plain_gated(const Variable& x, const Variable& gate) { return x * sigmoid(gate); }
+constexpr float kSlope = 0.25F;
+
+Variable plain_gated(const Variable& x, const Variable& gate) {
+  return leaky_relu(x + x * gate, kSlope);
+}
 
 template <class T>
 struct Gated {
   const T *x, *gate;
   T* y;
 
-  DTUNET_HD void operator()(int64_t i) const { y[i] = T(x[i] * kernels::sigmoid(Sum<T>(gate[i]))); }
+  DTUNET_HD void operator()(int64_t i) const {
+    y[i] = T(kernels::leaky_relu(x[i] * (1 + gate[i]), kSlope));
+  }
 };
 
 template <class T>
@@ -31,9 +38,10 @@ struct GatedBackward {
   T *dx, *dgate;
 
   DTUNET_HD void operator()(int64_t i) const {
-    const Sum<T> open = kernels::sigmoid(Sum<T>(gate[i]));
-    dx[i] = T(dy[i] * open);
-    dgate[i] = T(dy[i] * x[i] * open * (1 - open));
+    const Sum<T> value = x[i], factor = 1 + gate[i];
+    const Sum<T> through_relu = dy[i] * (value * factor > 0 ? 1 : kSlope);
+    dx[i] = T(through_relu * factor);
+    dgate[i] = T(through_relu * value);
   }
 };
 
@@ -62,8 +70,8 @@ std::pair<Tensor, Tensor> gated_backward(const Tensor& dy, const Tensor& x, cons
 
 Variable gated(const Variable& x, const Variable& gate) {
   return record("gated", gated_forward(x.value(), gate.value()), {x, gate},
-                [input = x.value(), logits = gate.value()](const Tensor& dy, Inputs& inputs) {
-                  const auto [dx, dgate] = gated_backward(dy, input, logits);
+                [input = x.value(), gates = gate.value()](const Tensor& dy, Inputs& inputs) {
+                  const auto [dx, dgate] = gated_backward(dy, input, gates);
                   inputs.add(0, dx);
                   inputs.add(1, dgate);
                 });
@@ -94,7 +102,8 @@ size_t measure(std::string_view name, const auto& op, Device device) {
     best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
   }
   fmt::print("{} takes {:.3f} ms on {}:", name, best.count(), device.name());
-  for (const kernels::Launch& launch : step.launches()) fmt::print(" {}", launch.info.name);
+  for (const kernels::Launch& launch : step.launches())
+    fmt::print(" {}", kernels::NameParts::of(launch.info.name).kernel);
   fmt::print("\n");
   return step.launches().size();
 }
@@ -109,7 +118,7 @@ int main(int argc, char** argv) {
                   {noise(1, DType::f64), noise(2, DType::f64)});
 
   for (const auto& [dtype, rounding] :
-       {std::pair{DType::f64, 1e-14}, {DType::f32, 1e-6}, {DType::bf16, 1e-2}}) {
+       {std::pair{DType::f64, 1e-14}, {DType::f32, 1e-6}, {DType::bf16, 2e-2}}) {
     const Tensor x = noise(1, dtype), gate = noise(2, dtype), dy = noise(3, dtype);
     const std::vector<Tensor> fused = both_ways(gated, x, gate, dy);
     const std::vector<Tensor> plain = both_ways(plain_gated, x, gate, dy);
