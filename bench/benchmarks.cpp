@@ -20,6 +20,8 @@
 namespace dtunet::bench {
 namespace {
 
+bool a_contest_failed = false;  // Google Benchmark prints an error, but does not return it
+
 /// Several calls a synchronisation, so that a GPU's launches overlap as they do in use.
 template <class Step>
 void time(benchmark::State& state, Device device, const Step& step) {
@@ -80,6 +82,7 @@ void run_contest(benchmark::State& state, const Contest& contest, Device device)
   }
   state.SetLabel(outcome.remark);
 } catch (const Error& error) {
+  a_contest_failed = true;
   state.SkipWithError(error.what());
 }
 
@@ -123,7 +126,7 @@ int main(int argc, char** argv) try {
   if (const Device best = Device::parse("auto"); best.is_cuda()) dtunet::bench::add_all(best);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::ClearRegisteredBenchmarks();  // frees GPU memory while CUDA is still up
-  return 0;
+  return dtunet::bench::a_contest_failed ? 1 : 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "dtunet_bench: {}\n", error.what());
   return 1;

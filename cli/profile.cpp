@@ -105,11 +105,15 @@ void add_profile(CLI::App& app, Session& session) {
   command.add_option("--repeats", given->repeats, "Runs of which each time is the median")
       ->check(CLI::Range(1, 10000).description(""))
       ->capture_default_str();
-  command.add_flag("!--no-fusion", given->switches.fusion, "One kernel for each plain op");
-  command.add_flag("!--no-graphs", given->switches.graphs,
-                   "Allocate and launch at every step, with no recording or CUDA graph");
-  command.add_flag("!--no-own-convolutions", given->switches.own_convolutions,
-                   "Leave convolutions to cuDNN or oneDNN");
+  const auto add_switch = [&](const char* name, bool& on, const char* description) {
+    command.add_flag_callback(
+        name, [&on] { on = false; }, description);
+  };
+  add_switch("--no-fusion", given->switches.fusion, "One kernel for each plain op");
+  add_switch("--no-graphs", given->switches.graphs,
+             "Allocate and launch at every step, with no recording or CUDA graph");
+  add_switch("--no-own-convolutions", given->switches.own_convolutions,
+             "Leave convolutions to cuDNN or oneDNN");
   command.callback([given, &session] { run_profile(*given, session); });
 }
 
