@@ -2,7 +2,6 @@
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -30,6 +29,12 @@ target_link_libraries(dtunet_options INTERFACE fmt::fmt OpenMP::OpenMP_CXX)
 
 set(DTUNET_HAS_MPI OFF)
 set(DTUNET_HAS_NCCL OFF)
+if(NOT DTUNET_PROGRAM)
+  return()
+endif()
+
+# The rest serves the command line and training, which the libraries lack.
+find_package(CLI11 REQUIRED)
 if(DTUNET_MPI)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use MPI's C interface alone")
   find_package(MPI QUIET COMPONENTS CXX)

@@ -46,6 +46,11 @@ configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B "$@"
 }
 
+# For builds on the CPU that share their objects through ccache. Each must lie one folder below its
+# sources, and name these in CCACHE_BASEDIR.
+# shellcheck disable=SC2034
+cached_options=(-DDTUNET_CUDA=OFF -DDTUNET_WERROR=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+
 # Whether a configured build folder compiles a source file.
 compiles() {
   grep -q "\"file\": \".*/$2\"" "$1/compile_commands.json"
