@@ -25,7 +25,7 @@ Json object_of(const TimedKernel& kernel) {
                     {"kernel", kernel.name.kernel},
                     {"implementation", kernel.implementation()},
                     {"bound", kernel.bound()},
-                    {"flops_done", kernel.flops_done}},
+                    {"flops_needed", kernel.flops_needed}},
                    kernel.cost);
 }
 

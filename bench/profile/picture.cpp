@@ -131,7 +131,7 @@ class Picture {
         seconds_(profile.total().seconds),
         products_{kMargin,
                   {"FLOP per byte", -1, 4},
-                  axis_up_to("TFLOP/s done", profile.roofline.flops_per_second / 1e12)},
+                  axis_up_to("TFLOP/s needed", profile.roofline.flops_per_second / 1e12)},
         traffic_{2 * kMargin + kWidth,
                  {"MB moved", -3, 4},
                  axis_up_to("GB/s", profile.roofline.bandwidths.front().bytes_per_second / 1e9)} {
@@ -159,8 +159,8 @@ class Picture {
     const auto bytes = static_cast<double>(cost.bytes);
     std::vector<Point> places;
     if (cost.flops > 0) {
-      places.push_back(
-          products_.place({kernel.flops_done / bytes, cost.per_second(kernel.flops_done) / 1e12}));
+      places.push_back(products_.place(
+          {kernel.flops_needed / bytes, cost.per_second(kernel.flops_needed) / 1e12}));
     }
     if (!kernel.bound_by_arithmetic)
       places.push_back(traffic_.place({bytes / 1e6, cost.bytes_per_second() / 1e9}));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -12,11 +13,24 @@
 namespace dtunet::bench {
 namespace {
 
-/// As in kernels/conv/avx512/schemes.hpp, whose engine takes that way at stride 1.
-double share_of_products_made(const kernels::NameParts& name) {
-  const bool stride_1 =
-      name.kernel.starts_with("conv ") || name.kernel.starts_with("weight gradient of conv ");
-  return stride_1 && name.engine == name_of(kernels::Engine::avx512) ? 48.0 / 108 : 1;
+/// Of a direct sum's products, those that the engine cannot do without. A name such as
+/// "strided conv 16>32 at 64x64x64" has the size of the input.
+double share_of_products_needed(const kernels::NameParts& name) {
+  const size_t sizes = name.kernel.rfind(" at ");
+  if (sizes == std::string::npos) return 1;
+  const bool halves = name.kernel.find("strided") != std::string::npos;
+  const bool stride_1 = !halves && name.kernel.find("deconv") == std::string::npos;
+
+  // Winograd's scheme, as in kernels/conv/avx512/schemes.hpp.
+  double share = stride_1 && name.engine == name_of(kernels::Engine::avx512) ? 48.0 / 108 : 1;
+
+  // oneDNN skips the taps that fall on padding: one at each end of an axis, or at stride 2 at one.
+  std::istringstream axes(name.kernel.substr(sizes + 4));
+  for (std::string size; std::getline(axes, size, 'x');) {
+    const double taps = 3 * std::stod(size) / (halves ? 2 : 1);
+    share *= (taps - (stride_1 ? 2 : 1)) / taps;
+  }
+  return share;
 }
 
 std::vector<Group> grouped(const std::vector<TimedKernel>& kernels,
@@ -75,8 +89,8 @@ Cost& Cost::operator+=(const Cost& other) {
 
 TimedKernel::TimedKernel(const kernels::KernelInfo& info, double seconds, const Roofline& roofline)
     : name(kernels::NameParts::of(info.name)),
-      flops_done(static_cast<double>(info.flops) * share_of_products_made(name)) {
-  const double computing = flops_done / roofline.flops_per_second;
+      flops_needed(static_cast<double>(info.flops) * share_of_products_needed(name)) {
+  const double computing = flops_needed / roofline.flops_per_second;
   const double moving = static_cast<double>(info.bytes) / roofline.bandwidth_for(info.bytes);
   cost = {1, info.bytes, info.flops, seconds, std::max(computing, moving)};
   bound_by_arithmetic = computing > moving;

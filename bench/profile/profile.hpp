@@ -47,7 +47,7 @@ struct TimedKernel {
   std::string bound() const { return bound_by_arithmetic ? "arithmetic" : "memory"; }
 
   kernels::NameParts name;
-  double flops_done;  // fewer than the cost's under Winograd's scheme
+  double flops_needed;  // the cost's, less those on padding and those that Winograd saves
   Cost cost;
   bool bound_by_arithmetic;
 };

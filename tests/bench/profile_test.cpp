@@ -20,6 +20,9 @@ using Kind = models::Architecture::Kind;
 
 const Roofline kRoofline{1e9, {{100, 4e6}, {1000, 1e6}}};
 
+// Along 8 voxels, 22 of the 24 taps meet a voxel.
+constexpr double kInsideAtStride1 = 22.0 * 22 * 22 / (27 * 512);
+
 TEST(Roofline, AKernelIsHeldToTheSlowerOfItsTwoRoofs) {
   const TimedKernel from_cache({"a: add", 999}, 1e-3, kRoofline);
   EXPECT_DOUBLE_EQ(from_cache.cost.share_of_roof(), 999 / 4e6 / 1e-3);
@@ -27,7 +30,7 @@ TEST(Roofline, AKernelIsHeldToTheSlowerOfItsTwoRoofs) {
   EXPECT_DOUBLE_EQ(TimedKernel({"add", 1000, 1000}, 4e-3, kRoofline).cost.share_of_roof(), 0.25);
 
   const TimedKernel product({"a: conv 8>8 at 8x8x8 (onednn)", 1000, 9'000'000}, 0.01, kRoofline);
-  EXPECT_DOUBLE_EQ(product.cost.share_of_roof(), 0.9);
+  EXPECT_DOUBLE_EQ(product.cost.share_of_roof(), 0.9 * kInsideAtStride1);
   EXPECT_EQ(product.bound(), "arithmetic");
 }
 
@@ -37,9 +40,10 @@ TEST(Roofline, WinogradCountsAllProductsInItsRateAndOnlyItsOwnInItsShare) {
   };
   for (const char* name : {"a: conv", "a backward: weight gradient of conv"}) {
     EXPECT_DOUBLE_EQ(timed(name).cost.flops_per_second(), 0.9e9);
-    EXPECT_DOUBLE_EQ(timed(name).cost.share_of_roof(), 0.4);
+    EXPECT_DOUBLE_EQ(timed(name).cost.share_of_roof(), 0.4 * kInsideAtStride1);
   }
-  EXPECT_DOUBLE_EQ(timed("a: deconv").cost.share_of_roof(), 0.9);
+  EXPECT_DOUBLE_EQ(timed("a: deconv").cost.share_of_roof(), 0.9 * 23 * 23 * 23 / (27 * 512));
+  EXPECT_DOUBLE_EQ(timed("a: strided conv").cost.share_of_roof(), 0.9 * 11 * 11 * 11 / (27 * 64));
   EXPECT_EQ(timed("a: strided conv").kind(), "strided conv");
   EXPECT_EQ(timed("a backward: strided conv").kind(), "input gradient");
 }
