@@ -6,6 +6,8 @@ include(CMakePackageConfigHelpers)
 set(include_folder ${CMAKE_INSTALL_INCLUDEDIR}/dtunet)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dtunet)
 set(pkgconfig_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH include_from_lib
+  ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
 if(DTUNET_PROGRAM)
   install(TARGETS dtunet)
@@ -29,13 +31,11 @@ set(runtime_libraries ${OpenMP_CXX_LIB_NAMES} stdc++ m dl rt)
 
 get_target_property(so_version dtunet_shared SOVERSION)
 configure_package_config_file(cmake/dtunetConfig.cmake.in dtunetConfig.cmake
-  INSTALL_DESTINATION ${config_folder} PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
+  INSTALL_DESTINATION ${config_folder})
 write_basic_package_version_file(dtunetConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/dtunetConfig.cmake
   ${PROJECT_BINARY_DIR}/dtunetConfigVersion.cmake DESTINATION ${config_folder})
 
-file(RELATIVE_PATH include_from_lib
-  ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN packaged_libraries " -l" packaged_flags)
 list(JOIN runtime_libraries " -l" runtime_flags)
 set(private_flags "-l${packaged_flags} -l${runtime_flags}")

@@ -5,10 +5,11 @@ target_link_libraries(dtunet_engine INTERFACE dtunet_static fmt::fmt)
 target_include_directories(dtunet_engine INTERFACE ${PROJECT_SOURCE_DIR})
 
 # What the engine's headers need. dtunet_options would also force our warnings on the user.
+# CMake before 3.25.2 cannot ask nvcc for C++20 as a feature.
 get_target_property(engine_definitions dtunet_options INTERFACE_COMPILE_DEFINITIONS)
 set(engine_options
     "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp;--expt-relaxed-constexpr;-DFMT_USE_CONSTEXPR=1>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-Xcompiler=-fopenmp;--expt-relaxed-constexpr;-DFMT_USE_CONSTEXPR=1>")
 target_compile_definitions(dtunet_engine INTERFACE ${engine_definitions})
 target_compile_options(dtunet_engine INTERFACE "${engine_options}")
 target_compile_features(dtunet_engine INTERFACE cxx_std_20)

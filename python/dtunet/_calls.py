@@ -3,8 +3,6 @@
 import inspect
 import logging
 import os
-import signal
-import threading
 import warnings
 from typing import NoReturn
 
@@ -39,11 +37,3 @@ def _callers_level() -> int:
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     return level
-
-
-def sigint_interrupts() -> bool:
-    """Whether Ctrl-C would raise KeyboardInterrupt in this thread."""
-    return (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )

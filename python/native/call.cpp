@@ -1,9 +1,6 @@
 #include "python/native/call.hpp"
 
-#include <atomic>
-#include <csignal>
 #include <exception>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -33,6 +30,7 @@ void on_log(void* /*user_data*/, dtunet_level level, const char* message) {
 int on_progress(void* /*user_data*/, int64_t done, int64_t total) {
   const nb::gil_scoped_acquire gil;
   try {
+    // Python only notes a Ctrl-C, and acts on it when it runs code or is asked to.
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (!current_call->progress.is_none()) current_call->progress(done, total);
     return 0;
@@ -41,38 +39,6 @@ int on_progress(void* /*user_data*/, int64_t done, int64_t total) {
     return 1;
   }
 }
-
-/// Python only notes a signal, and acts on it between bytecodes. While this lives, SIGINT also
-/// cancels the context's call, which reaches the stages that report no progress.
-class CancelOnInterrupt {
- public:
-  explicit CancelOnInterrupt(dtunet_context* context) {
-    context_ = context;
-    pythons_handler_ = PyOS_getsig(SIGINT);
-    PyOS_setsig(SIGINT, handle);
-  }
-  ~CancelOnInterrupt() {
-    // A progress callback may have set a handler of its own.
-    if (PyOS_getsig(SIGINT) == handle) PyOS_setsig(SIGINT, pythons_handler_);
-  }
-  CancelOnInterrupt(const CancelOnInterrupt&) = delete;
-  CancelOnInterrupt& operator=(const CancelOnInterrupt&) = delete;
-
-  /// Not inside another, nor where the host application has turned the signal's handler off.
-  static bool possible() {
-    const PyOS_sighandler_t handler = PyOS_getsig(SIGINT);
-    return handler != handle && handler != SIG_DFL && handler != SIG_IGN;
-  }
-
- private:
-  static void handle(int signal) {
-    pythons_handler_.load()(signal);
-    dtunet_context_cancel(context_);
-  }
-
-  static inline std::atomic<dtunet_context*> context_;
-  static inline std::atomic<PyOS_sighandler_t> pythons_handler_;
-};
 
 }  // namespace
 
@@ -99,17 +65,12 @@ void Context::run(const std::function<dtunet_status()>& work, nb::handle progres
   Call call{.progress = progress, .exception = nullptr, .messages = {}};
   dtunet_status status = DTUNET_OK;
   {
-    std::optional<CancelOnInterrupt> interrupt;
-    if (nb::cast<bool>(helper("sigint_interrupts")()) && CancelOnInterrupt::possible()) {
-      interrupt.emplace(get());
-    }
     const nb::gil_scoped_release no_gil;
     Call* const outer = std::exchange(current_call, &call);
     status = work();
     current_call = outer;
   }
   if (call.exception) std::rethrow_exception(call.exception);
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
   for (const auto& [level, message] : call.messages) {
     helper("tell")(level == DTUNET_WARNING, bytes_of(message));
   }

@@ -24,7 +24,7 @@ Struct defaults() {
 /// Raises the exception that dtunet.errors has for a failure, with the library's message.
 void check(dtunet_status status);
 
-/// A context whose calls leave the interpreter free, and end on Ctrl-C.
+/// A context whose calls leave the interpreter free, and hear of Ctrl-C with their progress.
 class Context {
  public:
   /// The callbacks among the options are replaced.

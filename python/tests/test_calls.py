@@ -64,8 +64,6 @@ def test_ctrl_c_from_a_thread_that_runs_meanwhile(extractor, scan):
         sys.setswitchinterval(interval)
     assert told[-1] < 1
     assert extractor.extract(scan).lumen.any()
-    with pytest.raises(KeyboardInterrupt):
-        signal.raise_signal(signal.SIGINT)
 
 
 def test_a_handler_that_does_not_raise_lets_the_call_finish(extractor, scan):
