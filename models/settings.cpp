@@ -120,6 +120,8 @@ Settings Settings::from_json(const std::string& text) {
           .window = field<std::array<int64_t, 3>>(root, "/windows/size",
                                                   "three multiples of 8 up to 512", fits_network),
           .overlap = number(root, "/windows/overlap", 0, 0.9),
+          .smoothing_voxels =
+              root.contains("smoothing_voxels") ? number(root, "/smoothing_voxels", 0, 1) : 0,
           .threshold = number(root, "/threshold", 0, 1),
           .least_component_voxels =
               static_cast<int64_t>(number(root, "/least_component_voxels", 0, 1e9)),
@@ -137,6 +139,7 @@ std::string Settings::to_json() const {
                   {"brain_mask", brain_mask},
                   {"zero_outside_mask", zero_outside_mask},
                   {"windows", {{"size", window}, {"overlap", overlap}}},
+                  {"smoothing_voxels", smoothing_voxels},
                   {"threshold", threshold},
                   {"least_component_voxels", least_component_voxels},
                   {"fill_cavities", fill_cavities}};

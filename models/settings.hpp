@@ -26,7 +26,7 @@ constexpr std::array<int64_t, 3> kCascadeWindow{192, 192, 64};
 
 /// Everything besides the weights that decides a result. docs/models.md describes each field.
 struct Settings {
-  /// As the built-in model of that modality has them.
+  /// What a new or imported model of that modality starts with.
   static Settings defaults(Modality modality);
 
   /// Fails, naming the field, for one that is missing or out of range.
@@ -49,6 +49,7 @@ struct Settings {
   std::array<int64_t, 3> window{};  // along right, anterior, superior
   double overlap = 0;               // 0 is plain tiling
 
+  double smoothing_voxels = 0;  // the sigma of a Gaussian over the first output, on its own grid
   double threshold = 0;
   int64_t least_component_voxels = 0;
   bool fill_cavities = false;

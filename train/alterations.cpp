@@ -2,9 +2,9 @@
 
 #include <numbers>
 
-#include "kernels/augment/filters.hpp"
 #include "kernels/augment/tones.hpp"
 #include "kernels/random.cuh"
+#include "kernels/volume/filters.hpp"
 
 namespace dtunet::train {
 namespace {

@@ -27,6 +27,7 @@ void set_target(Settings& settings, Target target) {
                                             {Target::distance, 0.3},
                                             {Target::heatmap, 0.2}};
   settings.target = target;
+  settings.smoothing_voxels = 0;
   settings.threshold = thresholds.at(target);
   settings.least_component_voxels = target == Target::lumen ? usual.least_component_voxels : 10;
 }

@@ -9,6 +9,7 @@
 #include "kernels/volume/accumulate.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
+#include "kernels/volume/filters.hpp"
 #include "kernels/volume/maps.hpp"
 #include "models/network.hpp"
 #include "vessel/brain_mask.hpp"
@@ -200,6 +201,9 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Sce
   facts.resampled |= working.resamples();
   facts.windows += windows;
   facts.skipped_windows += skipped;
+  // Noise leaves twigs on a wall and pinholes in a sinus, and each would become a line.
+  const auto sigma = static_cast<float>(member.settings.smoothing_voxels);
+  probabilities.front() = kernels::blurred(std::move(probabilities.front()), {sigma, sigma, sigma});
   if (options_.network_centerline && working.resamples())
     probabilities.back() = band_around(probabilities.back(), working);
   for (Tensor& probability : probabilities) probability = working.to_cropped(probability);

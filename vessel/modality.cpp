@@ -5,6 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 
 namespace dtunet::vessel {
@@ -116,6 +118,16 @@ bool is_mr_air(Sorted measured, Peak commonest) {
          quantile(measured, 0.85) > 4 * commonest.centre;
 }
 
+/// For a scan that is mostly one value. A skull or a brain would be thicker than vessels are.
+ModalityGuess guess_on_blank(const Tensor& scan, float blank, Sorted measured) {
+  if (measured.empty() || measured.front() == measured.back())
+    return {{}, "it has at most two values, like a mask, which `dtunet graph` takes"};
+  const Tensor rest = kernels::threshold(scan, blank);
+  if (kernels::count_foreground(kernels::erode(rest, 3)) > kernels::count_foreground(rest) / 4)
+    return {{}, "most of it is blank, and the rest is more than vessels"};
+  return {{}, "it shows vessels alone on a blank background", true};
+}
+
 }  // namespace
 
 ModalityGuess guess_modality(const Tensor& scan) {
@@ -125,9 +137,7 @@ ModalityGuess guess_modality(const Tensor& scan) {
     return {Modality::ct, "it has air and soft tissue at their Hounsfield values"};
   }
   const std::vector<float> measured = without_fill(all);
-  if (share(measured, all) < 0.1) {
-    return {{}, "its background is blank, and vessels alone look alike in CT and MR"};
-  }
+  if (share(measured, all) < 0.1) return guess_on_blank(scan, quantile(all, 0.5), measured);
 
   if (has_offset_soft_tissue(measured)) {
     return {{}, "it looks like CT stored with an offset of 1024, which must be subtracted first"};

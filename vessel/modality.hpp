@@ -13,6 +13,8 @@ struct ModalityGuess {
   std::optional<models::Modality> modality;
   /// A clause for the user that can follow "because".
   std::string reason;
+  /// All else has been blanked. The modality is then unknown, and hardly matters.
+  bool vessels_alone = false;
 };
 
 /// Tells CT in Hounsfield units from MR by a regular sample of an f32 scan's intensities.

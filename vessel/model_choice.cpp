@@ -20,9 +20,10 @@ ModelChoice::ModelChoice(const Tensor& scan, const models::Settings* asked)
     fail("it looks like CT stored with an offset; subtract 1024 to get Hounsfield units");
   }
   if (asked != nullptr) return;
-  if (!guess_.modality)
+  if (!guess_.modality && !guess_.vessels_alone)
     fail("cannot tell CT from MR because {}; give --model ct or --model mr", guess_.reason);
-  builtin_ = name_of(*guess_.modality);
+  // With no bone left to reject, the model that needs no units serves CT too.
+  builtin_ = name_of(guess_.modality.value_or(models::Modality::mr));
 }
 
 std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/augment/filters.hpp"
 #include "kernels/for_each.cuh"
 #include "kernels/phantom/bricks.hpp"
 #include "kernels/phantom/painter.hpp"
 #include "kernels/phantom/tissues.cuh"
 #include "kernels/random.cuh"
+#include "kernels/volume/filters.hpp"
 
 namespace dtunet::kernels {
 namespace {
@@ -121,7 +121,7 @@ struct Spoil {
   }
 };
 
-Position in_tensor_order(Vec v) { return {v.z, v.y, v.x}; }
+std::array<float, 3> in_tensor_order(Vec v) { return {v.z, v.y, v.x}; }
 
 /// By how much `blurred` weakens white noise.
 float noise_left_by(Vec sigmas) {

@@ -43,6 +43,7 @@ TEST_F(ModelFiles, KeepEverySettingAndWeight) {
   model.settings.description = "<b>=1+1 \"é\"";
   model.settings.spacing_mm.reset();
   model.settings.window = {8, 16, 24};
+  model.settings.smoothing_voxels = 0.25;
   const Model loaded = load_model(saved(encode_model(model)));
   EXPECT_EQ(loaded.settings, model.settings);
   ASSERT_EQ(loaded.weights.size(), state.tensors.size());
@@ -100,7 +101,8 @@ TEST_F(ModelFiles, AFaultySettingIsNamed) {
   const io::TensorFile intact = model_file();
   const std::vector<std::pair<std::string, nlohmann::json>> faults{
       {"/windows/size", {64, 60, 64}}, {"/windows/overlap", 1}, {"/threshold", "half"},
-      {"/intensity/high", 0.5},        {"/spacing_mm", -1},     {"/architecture/width", 0}};
+      {"/intensity/high", 0.5},        {"/spacing_mm", -1},     {"/architecture/width", 0},
+      {"/smoothing_voxels", 2}};
   for (const auto& [path, value] : faults) {
     io::TensorFile file = intact;
     nlohmann::json settings = nlohmann::json::parse(file.metadata["dtunet.settings"]);

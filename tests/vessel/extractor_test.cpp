@@ -7,9 +7,11 @@
 #include "kernels/precision.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
+#include "kernels/volume/maps.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
+#include "vessel/model_choice.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -48,6 +50,14 @@ TEST_P(Extracting, FindsATubeAndItsAxis) {
   EXPECT_EQ(found.facts.lumen_voxels, count_foreground(found.lumen));
   EXPECT_NEAR(found.facts.centerline_voxels, 44, 8);
   EXPECT_LT(tube.mean_mm_from_axis(found.centerline), 0.4);
+}
+
+TEST_P(Extracting, TakesVesselsAloneWithoutBeingToldTheModality) {
+  const Tube tube({60, 56, 52}, {0.5, 0.5, 0.5});
+  const Tensor alone = kernels::masked(tube.image, tube.lumen);
+  Extractor extract(models::load_model(ModelChoice(alone, nullptr).builtin()),
+                    {device(), kernels::parse_precision("auto", device())});
+  EXPECT_GT(dice(run(extract, alone, tube.grid).lumen, tube.lumen), 0.8);
 }
 
 TEST_P(Extracting, ResamplesFineAndThickVoxelsAndAnswersOnTheScansGrid) {

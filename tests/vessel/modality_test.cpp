@@ -70,6 +70,17 @@ TEST(Modality, LeavesOpenWhatTheIntensitiesDoNotTell) {
   EXPECT_THAT(offset.reason, testing::HasSubstr("1024"));
 }
 
+TEST(Modality, KnowsVesselsAloneFromAMaskAndFromAPieceOfBrain) {
+  const train::Phantom ct = phantom_of(Modality::ct);
+  for (const float fill : {0.0F, -1024.0F})
+    EXPECT_TRUE(guess_for(ct.image, 1, 0, ct.lumen, fill).vessels_alone) << fill;
+  EXPECT_FALSE(guess_for(ct.image, 0, 1, ct.lumen).vessels_alone);
+  const Tensor piece = kernels::uncrop(kernels::crop(ct.cavity, kInsideBrain), kInsideBrain,
+                                       kernels::Extent::of(ct.image));
+  EXPECT_FALSE(guess_for(ct.image, 1, 50, piece).vessels_alone);
+  EXPECT_FALSE(guess_for(ct.image).vessels_alone);
+}
+
 TEST(Modality, OnRealScans) {
   const auto folder = test::external_data("data");
   if (!folder) GTEST_SKIP() << "needs DTUNET_TEST_DATA";

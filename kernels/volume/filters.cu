@@ -1,8 +1,12 @@
 // Both filters are separable, so each takes one pass an axis.
 
-#include "kernels/augment/filters.hpp"
+#include <algorithm>
+#include <cmath>
+
 #include "kernels/expect.hpp"
+#include "kernels/extent.hpp"
 #include "kernels/for_each.cuh"
+#include "kernels/volume/filters.hpp"
 
 namespace dtunet::kernels {
 namespace {
@@ -89,7 +93,8 @@ Tensor filtered(const char* name, const Tensor& before, float amount) {
 }
 
 template <class Filter>
-Tensor along_each(const char* name, Tensor volume, const Position& amounts, float idle) {
+Tensor along_each(const char* name, Tensor volume, const std::array<float, 3>& amounts,
+                  float idle) {
   for (const float amount : amounts) expect_within(name, amount, 0, 1);
   if (amounts[0] != idle) volume = filtered<Filter, 0>(name, volume, amounts[0]);
   if (amounts[1] != idle) volume = filtered<Filter, 1>(name, volume, amounts[1]);
@@ -99,11 +104,11 @@ Tensor along_each(const char* name, Tensor volume, const Position& amounts, floa
 
 }  // namespace
 
-Tensor blurred(Tensor volume, const Position& sigmas) {
+Tensor blurred(Tensor volume, const std::array<float, 3>& sigmas) {
   return along_each<Gaussian>("blur", std::move(volume), sigmas, 0);
 }
 
-Tensor coarsened(Tensor volume, const Position& shares) {
+Tensor coarsened(Tensor volume, const std::array<float, 3>& shares) {
   return along_each<Coarse>("resolution", std::move(volume), shares, 1);
 }
 

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "kernels/augment/deformation.hpp"
+#include <array>
 
-// Augmentations that take detail from an f32 volume [D, H, W]. Each has a number for each axis.
+#include "tensor/tensor.hpp"
+
+// Filters that take detail from an f32 volume [D, H, W]. Each has a number for each axis.
 namespace dtunet::kernels {
 
 /// A Gaussian of seven taps, which suits a sigma of up to one voxel, over the volume mirrored at
 /// its outermost voxels. A sigma of 0 leaves its axis alone.
-Tensor blurred(Tensor volume, const Position& sigmas);
+Tensor blurred(Tensor volume, const std::array<float, 3>& sigmas);
 
 /// Samples the nearest voxels on a grid that has this share of them, and interpolates linearly
 /// back.
-Tensor coarsened(Tensor volume, const Position& shares);
+Tensor coarsened(Tensor volume, const std::array<float, 3>& shares);
 
 }  // namespace dtunet::kernels
