@@ -31,6 +31,7 @@ list(REMOVE_DUPLICATES libraries)
 find_package(BZip2 REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(dtunet_static PRIVATE ${libraries})
+target_link_options(dtunet_static INTERFACE ${DTUNET_RUN_PATH})
 
 foreach(library dtunet_shared dtunet_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME dtunet LINKER_LANGUAGE CXX)

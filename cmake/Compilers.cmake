@@ -1,4 +1,4 @@
-# Languages and flags. Sets DTUNET_HAS_CUDA.
+# Languages and flags. Sets DTUNET_HAS_CUDA and DTUNET_RUN_PATH.
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +25,10 @@ if(DTUNET_CUDA)
   find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
   if(CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
     set(DTUNET_HAS_CUDA ON)
+    # Where dlopen looks for cuBLAS, NCCL and cuDNN. Unlike CMake's own run path, a link option
+    # outlasts installation.
+    cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+    set(DTUNET_RUN_PATH LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR} LINKER:-rpath,${cudnn_folder})
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
     set(CMAKE_CUDA_STANDARD 20)
     # wgmma exists only in sm_90a. Newer GPUs compile the sm_80 PTX.
