@@ -20,6 +20,7 @@ struct ProfileArguments {
   bool training = false;
   kernels::Switches switches;
   int repeats = bench::ProfileOptions::kUsualRepeats;
+  std::optional<std::string> roofline;
   std::optional<std::string> output;
 };
 
@@ -59,9 +60,11 @@ void run_profile(const ProfileArguments& given, Session& session) {
   io::OutputFiles files({given.model});
   for (const auto& [path, form] : wanted) files.check(path);
 
+  const bench::Workload workload = workload_to_profile(given, session.device());
+  std::optional<bench::Roofline> known;
+  if (given.roofline) known = bench::roofline_in(*given.roofline, workload);
   const bench::Profile profile =
-      bench::Profile::measure({workload_to_profile(given, session.device()), given.training,
-                               given.switches, given.repeats});
+      bench::Profile::measure({workload, given.training, given.switches, given.repeats}, known);
   for (const auto& [path, form] : wanted) files.add(path, io::bytes_of(form(profile)));
   files.commit();
   session.console.result(Json::parse(json_of(profile)));
@@ -105,6 +108,8 @@ void add_profile(CLI::App& app, Session& session) {
   command.add_option("--repeats", given->repeats, "Runs of which each time is the median")
       ->check(CLI::Range(1, 10000).description(""))
       ->capture_default_str();
+  command.add_option("--roofline", given->roofline,
+                     "An earlier profile.json, whose roofs are used and not measured again");
   const auto add_switch = [&](const char* name, bool& on, const char* description) {
     command.add_flag_callback(
         name, [&on] { on = false; }, description);

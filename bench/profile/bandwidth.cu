@@ -36,7 +36,8 @@ double rate_of(const Tensor& memory, int64_t bytes, bool in_place) {
   const int64_t length = bytes / size_of(DType::f32) / (Reads + 1);
   float* const from = memory.data<float>();
   const Stream<L, Reads> stream{from, in_place ? from : from + Reads * length, length};
-  const int64_t repeats = kernels::ceil_div(kBytesInATry, bytes);
+  // A GPU moves kBytesInATry out of its cache in about the time that it takes to start a graph.
+  const int64_t repeats = device.is_cuda() ? 16 : kernels::ceil_div(kBytesInATry, bytes);
   const Step step = Step::recorded(device, [&] {
     for (int64_t i = 0; i < repeats; ++i)
       kernels::for_each({"stream", bytes}, device, {length / L::kCount}, stream);

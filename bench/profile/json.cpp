@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "bench/profile/outputs.hpp"
+#include "io/bytes.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::bench {
 namespace {
@@ -51,14 +54,17 @@ Json track_named(Track track, const char* name) {
       {"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", track}, {"args", {{"name", name}}}};
 }
 
-/// Whole nanoseconds, which Perfetto keeps, so that no slice overlaps the next by a rounding.
+// Perfetto multiplies microseconds by 1000 and truncates, and slices must not overlap even by a
+// nanosecond. With a power of two the product is exact; 1.001 would become 1000.
+constexpr double kTicksInAMicrosecond = 1024;
+
 Json slice(Track track, const std::string& name, int64_t begin, int64_t end) {
   return {{"ph", "X"},
           {"name", name},
           {"pid", 1},
           {"tid", track},
-          {"ts", static_cast<double>(begin) / 1e3},
-          {"dur", static_cast<double>(end - begin) / 1e3}};
+          {"ts", static_cast<double>(begin) / kTicksInAMicrosecond},
+          {"dur", static_cast<double>(end - begin) / kTicksInAMicrosecond}};
 }
 
 }  // namespace
@@ -89,6 +95,30 @@ std::string json_of(const Profile& profile) {
   return object.dump(1) + "\n";
 }
 
+Roofline roofline_in(const std::filesystem::path& file, const Workload& workload) {
+  const io::MappedFile mapped(file);
+  try {
+    const Json earlier = Json::parse(io::text_of(mapped.bytes()));
+    if (earlier.at("device") != workload.device.name() ||
+        earlier.at("precision") != std::string(name_of(workload.precision)) ||
+        (!workload.device.is_cuda() && earlier.at("threads") != cpu_threads())) {
+      fail("{}: its device, precision or threads differ; give the same, or leave --roofline out",
+           file.string());
+    }
+    const Json& roofs = earlier.at("roofline");
+    Roofline roofline{1e12 * roofs.at("tflops_per_s").get<double>(), {}};
+    for (const Json& level : roofs.at("bandwidths"))
+      roofline.bandwidths.push_back({level.at("bytes"), 1e9 * level.at("gb_per_s").get<double>()});
+    const auto usable = [](auto level) { return level.bytes > 0 && level.bytes_per_second > 0; };
+    if (roofline.flops_per_second > 0 && !roofline.bandwidths.empty() &&
+        std::ranges::all_of(roofline.bandwidths, usable))
+      return roofline;
+    fail("{}: its roofs are not positive; leave --roofline out", file.string());
+  } catch (const Json::exception&) {
+    fail("{}: holds no roofline; give the profile.json of an earlier call", file.string());
+  }
+}
+
 std::string trace_of(const Profile& profile) {
   Json events = Json::array({track_named(kLayers, "layers"), track_named(kKernels, "kernels")});
   events.push_back(
@@ -97,7 +127,7 @@ std::string trace_of(const Profile& profile) {
   int64_t now = 0;
   int64_t layer_began = 0;
   for (size_t i = 0; i < kernels.size(); ++i) {
-    const int64_t end = now + std::llround(1e9 * kernels[i].cost.seconds);
+    const int64_t end = now + std::llround(1e6 * kTicksInAMicrosecond * kernels[i].cost.seconds);
     events.push_back(slice(kKernels, kernels[i].name.kernel, now, end));
     events.back()["args"] = object_of(kernels[i]);
     now = end;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "bench/profile/profile.hpp"
@@ -12,6 +13,9 @@ std::string tables_of(const Profile& profile);
 
 /// The same figures as one JSON object.
 std::string json_of(const Profile& profile);
+
+/// From such an object. Fails unless it was measured as `workload` would be.
+Roofline roofline_in(const std::filesystem::path& file, const Workload& workload);
 
 /// Chrome's trace JSON, which Perfetto opens: the kernels end to end, under their layers.
 std::string trace_of(const Profile& profile);

@@ -109,14 +109,15 @@ std::string TimedKernel::kind() const {
   return kernel.substr(0, kernel.rfind(' ', channels));
 }
 
-Profile Profile::measure(const ProfileOptions& options) {
+Profile Profile::measure(const ProfileOptions& options, const std::optional<Roofline>& known) {
   // The step goes first, so that its memory is free again for the roofline.
   const Times times = time_step(options);
-  Profile profile{options,
-                  Roofline::measure(options.workload.device, options.workload.precision),
-                  {},
-                  times.step_seconds,
-                  cpu_threads()};
+  Profile profile{
+      options,
+      known ? *known : Roofline::measure(options.workload.device, options.workload.precision),
+      {},
+      times.step_seconds,
+      cpu_threads()};
   for (size_t i = 0; i < times.kernels.size(); ++i)
     profile.kernels.emplace_back(times.kernels[i], times.kernel_seconds[i], profile.roofline);
   return profile;

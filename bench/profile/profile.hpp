@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -64,8 +65,9 @@ struct Profile {
   double step_seconds = 0;           // of the whole step, run as in use
   int threads = 0;
 
-  /// Times are medians. The calling thread's switches are as before when it returns.
-  static Profile measure(const ProfileOptions& options);
+  /// Times are medians. The roofline is measured too, unless it is `known`. The calling thread's
+  /// switches are as before when it returns.
+  static Profile measure(const ProfileOptions& options, const std::optional<Roofline>& known);
 
   /// One line on what was run, and where.
   std::string subject() const;

@@ -34,7 +34,7 @@ void multiply(const Tensor& x, const Tensor& weight, const Tensor& y) {
   // Attention has two rows a sample. So few products are not worth the loading of a library.
   constexpr int64_t kFewFlops = 1 << 21;
   if (const Device device = x.device(); device.is_cuda() && info.flops > kFewFlops) {
-    return launch(info, device, [=] {
+    return launch({"linear (cublas)", info.bytes, info.flops}, device, [=] {
       multiply_transposed(device, product.x, product.weight, product.y, rows, product.outputs,
                           product.inputs);
     });

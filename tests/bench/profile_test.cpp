@@ -118,7 +118,7 @@ TEST_P(Benchmarks, RefuseToCompareDifferentResults) {
 
 TEST_P(Benchmarks, AProfileTimesEveryKernelOfAStep) {
   const Workload workload{{Kind::unet, 4}, {1, 8, 8, 16, 1}, DType::f32, device()};
-  const Profile profile = Profile::measure({workload, true, {.graphs = false}, 1});
+  const Profile profile = Profile::measure({workload, true, {.graphs = false}, 1}, kRoofline);
   EXPECT_TRUE(kernels::switches().graphs);
   EXPECT_EQ(profile.kernels.size(), training_step(workload).launches.size());
   for (const TimedKernel& kernel : profile.kernels) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/cli/program.hpp"
 
 namespace dtunet::test {
@@ -11,7 +13,8 @@ double sum_of(const nlohmann::json& rows, const char* key) {
   return sum;
 }
 
-TEST_F(Program, ProfileWritesTablesATraceAndAPicture) {
+// One test, because measuring the roofline takes seconds.
+TEST_F(Program, ProfileWritesItsFilesAndTakesSwitchesUnderTheSameRoofs) {
   const Outcome outcome = dtunet("profile mr --patch 8,16,24 --batch 2 --repeats 1 -o out");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, testing::ContainsRegex("down_1.0.conv1 +conv 1>8 at 8x16x24 +one_chan"));
@@ -23,27 +26,33 @@ TEST_F(Program, ProfileWritesTablesATraceAndAPicture) {
   for (const char* table : {"kernels", "by_layer", "by_kind"})
     EXPECT_NEAR(sum_of(profile[table], "ms"), ms, 1e-9 * ms) << table;
 
-  // Both tracks are whole, with no gap and no overlap.
+  // Both tracks are whole, and in the nanoseconds that Perfetto makes of them nothing overlaps.
+  const auto nanoseconds = [](double microseconds) { return std::trunc(microseconds * 1000); };
   const auto trace = nlohmann::json::parse(text_of("out/trace.json"));
   std::map<int, double> ends;
   for (const auto& event : trace["traceEvents"]) {
     if (event["ph"] != "X") continue;
     double& end = ends[event["tid"].get<int>()];
-    EXPECT_NEAR(event["ts"].get<double>(), end, 1e-4);
-    end += event["dur"].get<double>();
+    EXPECT_THAT(nanoseconds(event["ts"]) - end, testing::AnyOf(0, 1));
+    end = nanoseconds(event["ts"]) + nanoseconds(event["dur"]);
   }
-  const auto whole = testing::Pair(testing::_, testing::DoubleNear(1000 * ms, 0.1));
+  const auto whole = testing::Pair(testing::_, testing::DoubleNear(1e6 * ms, 100));
   EXPECT_THAT(ends, testing::ElementsAre(whole, whole));
-}
 
-TEST_F(Program, ProfileTakesAnArchitectureAndSwitches) {
-  const Outcome outcome = dtunet(
+  const Outcome switched = dtunet(
       "profile --architecture cascade --width 4 --train --patch 8,8,16 --repeats 1 --json "
-      "--no-fusion --no-graphs --no-own-convolutions");
-  ASSERT_EQ(outcome.status, 0) << outcome.err;
+      "--no-fusion --no-graphs --no-own-convolutions --roofline out/profile.json");
+  ASSERT_EQ(switched.status, 0) << switched.err;
   for (const char* name : {"fusion", "graphs", "own_convolutions"})
-    EXPECT_EQ(outcome.json()[name], false);
-  EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("concatenate"), HasSubstr("weight gradient")));
+    EXPECT_EQ(switched.json()[name], false);
+  EXPECT_THAT(switched.out, testing::AllOf(HasSubstr("concatenate"), HasSubstr("weight gradient")));
+  for (const char* roof : {"/roofline/tflops_per_s", "/roofline/bandwidths/3/gb_per_s"}) {
+    const nlohmann::json::json_pointer at(roof);
+    EXPECT_DOUBLE_EQ(switched.json()[at].get<double>(), profile[at].get<double>());
+  }
+  expect_error(dtunet("profile --roofline out/profile.json --device cpu --threads 61"), 1,
+               "differ");
+  expect_error(dtunet("profile --roofline out/trace.json"), 1, "holds no roofline");
 }
 
 TEST_F(Program, ProfileRefusesWrongCalls) {
