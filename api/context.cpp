@@ -16,6 +16,16 @@ struct Lower {
   void operator()(std::atomic<bool>* flag) const { *flag = false; }
 };
 
+/// After its semicolon, the engine's message may advise a smaller patch or batch, which a caller
+/// cannot choose.
+std::string with_way_out(const OutOfMemory& error, int64_t limit) {
+  const std::string_view message = error.what();
+  const std::string_view cause = message.substr(0, message.find(';'));
+  if (limit == 0) return fmt::format("{}; free some memory, or crop the volume", cause);
+  return fmt::format("{}; raise the memory_limit of {:.1f} MiB, or crop the volume", cause,
+                     static_cast<double>(limit) / (1 << 20));
+}
+
 }  // namespace
 
 dtunet_context::dtunet_context(const dtunet_context_options& options) : options_(options) {
@@ -61,10 +71,22 @@ void dtunet_context::run(std::initializer_list<const View*> views,
       view->expect_reachable(device_);
       on_device |= view->on_device();
     }
-    // What a default stream means depends on the thread that names it.
-    if (on_device) worker_.run_on_caller([this] { gpu::wait_for(options_.cuda_stream); });
+    // A stream may also be copying to or from a pinned buffer on the host.
+    if (on_device || (device_.is_cuda() && options_.cuda_stream != nullptr)) wait_for_stream();
     run_to_the_end(job);
   });
+}
+
+/// On the worker, null is the default stream of the context's GPU. The caller's current GPU may be
+/// another, on which CUDA would set itself up and then wait for the wrong stream.
+void dtunet_context::wait_for_stream() {
+  constexpr uintptr_t kPerThread = 2;  // cudaStreamPerThread, which only the caller can name
+  const auto wait = [this] { gpu::wait_for(options_.cuda_stream); };
+  if (reinterpret_cast<uintptr_t>(options_.cuda_stream) == kPerThread) {
+    worker_.run_on_caller(wait);
+  } else {
+    wait();
+  }
 }
 
 void dtunet_context::run_to_the_end(const std::function<void()>& job) {
@@ -74,10 +96,7 @@ void dtunet_context::run_to_the_end(const std::function<void()>& job) {
   } catch (const Refusal&) {
     thrown = std::current_exception();
   } catch (const OutOfMemory& error) {
-    const std::string limit = fmt::format("the memory_limit of {:.1f} MiB is too low, raise it: ",
-                                          static_cast<double>(options_.memory_limit) / (1 << 20));
-    thrown = std::make_exception_ptr(
-        OutOfMemory((options_.memory_limit > 0 ? limit : "") + error.what()));
+    thrown = std::make_exception_ptr(OutOfMemory(with_way_out(error, options_.memory_limit)));
   } catch (const Error& error) {
     thrown = std::make_exception_ptr(Error(with_option_names(error.what())));
   } catch (...) {

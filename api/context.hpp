@@ -48,6 +48,7 @@ struct dtunet_context {
   };
 
   void set_up();
+  void wait_for_stream();
   void run_to_the_end(const std::function<void()>& job);
   void stop_if_cancelled() const;
 

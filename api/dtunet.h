@@ -114,7 +114,7 @@ typedef struct dtunet_context dtunet_context;
 
 typedef enum dtunet_level { DTUNET_NOTE = 0, DTUNET_WARNING = 1 } dtunet_level;
 
-/* Callbacks run on the thread that made the call. */
+/* Callbacks run on the thread that made the call. They must return, and not free the context. */
 typedef void (*dtunet_log_callback)(void* user_data, dtunet_level level, const char* message);
 /* Told how many of the network's runs are done. Any result but 0 cancels the call. */
 typedef int (*dtunet_progress_callback)(void* user_data, int64_t done, int64_t total);
@@ -125,8 +125,9 @@ typedef struct dtunet_context_options {
   const char* precision; /* "auto" or null, "fp32" or "bf16" */
   int64_t threads;       /* 0 is all cores */
   int64_t memory_limit;  /* bytes of tensors on the device; 0 is no limit */
-  /* A cudaStream_t; null is the default stream. Buffers on the device are touched after the work
-   * that is queued there, and are complete when the call returns. */
+  /* A cudaStream_t that outlives the calls; null is the legacy default stream of the context's GPU.
+   * A call waits for it (for null, only with a DTUNET_GPU buffer), queues nothing on it, and is
+   * through with every buffer on return. */
   void* cuda_stream;
   dtunet_log_callback log;
   dtunet_progress_callback progress;
@@ -141,8 +142,8 @@ DTUNET_API void dtunet_context_free(dtunet_context* context);
 /* "cpu" or "cuda:N", for as long as the context lives. */
 DTUNET_API const char* dtunet_context_device(const dtunet_context* context);
 
-/* Makes the call that is under way, if any, return DTUNET_CANCELLED. It is safe from any thread,
- * callback or signal handler. */
+/* Makes the call that is under way, if any, return DTUNET_CANCELLED; later calls are not affected.
+ * It is safe from any thread, callback or signal handler. */
 DTUNET_API void dtunet_context_cancel(dtunet_context* context);
 
 /* ---- Graphs; docs/graph.md defines each measure ---- */

@@ -1,10 +1,24 @@
 #include "api/worker.hpp"
 
 #include <cfenv>
+#include <csignal>
 #include <exception>
 #include <utility>
 
 namespace dtunet::embedding {
+namespace {
+
+/// Or a signal that the program blocks in its own threads, to wait for it, would come to this one
+/// and end the process. OpenMP's threads inherit the mask. Faults and profilers aim at a thread.
+void leave_signals_to_the_program() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF})
+    sigdelset(&blocked, own);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+}
+
+}  // namespace
 
 void Worker::Mailbox::put(Task task) {
   const std::scoped_lock lock(mutex_);
@@ -25,6 +39,7 @@ void Worker::Mailbox::serve() {
 Worker::Worker()
     : thread_([this] {
         std::fesetenv(FE_DFL_ENV);  // a thread inherits its maker's rounding and traps
+        leave_signals_to_the_program();
         for_worker_.serve();
       }) {}
 

@@ -135,6 +135,9 @@ bool reaches(int index, const void* address) {
   select(index);
   cudaPointerAttributes found{};
   check(cudaPointerGetAttributes(&found, address), "querying a buffer");
+  // Some systems let a GPU fault in any page, but a program that relied on it would be slow there
+  // and fail elsewhere.
+  if (found.type == cudaMemoryTypeUnregistered) return false;
   return found.type == cudaMemoryTypeDevice ? found.device == index
                                             : found.devicePointer == address;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 
 #include <gtest/gtest.h>
@@ -156,7 +157,8 @@ TEST_P(Api, KeepsWithinAnyMemoryLimitOrSaysSo) {
     status = status_of([&] { EXPECT_TRUE(extract(context, tube, tiny) == want); });
     EXPECT_LE(peak_allocated_bytes(device()) - before, options.memory_limit);
     if (status == DTUNET_OK) continue;
-    EXPECT_NE(std::strstr(dtunet_last_error(), "memory_limit"), nullptr);
+    EXPECT_NE(std::strstr(dtunet_last_error(), "raise the memory_limit"), nullptr);
+    EXPECT_EQ(std::strstr(dtunet_last_error(), "batch"), nullptr);
     EXPECT_EQ(status_of([&] { context.graph(dot); }), DTUNET_OK);
   }
   EXPECT_EQ(status, DTUNET_OK);
@@ -208,6 +210,29 @@ TEST(ApiAfterFork, RefusesTheParentsContextInsteadOfHanging) {
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_EQ(WEXITSTATUS(status), DTUNET_INVALID_ARGUMENT);
+}
+
+// A child has no other threads that could take the signal.
+TEST(ApiAfterFork, ANewContextWorksAndLeavesSignalsToTheProgram) {
+  const Tube tube({8, 8, 8}, {0.5, 0.5, 0.5});
+  const api::Volume mask = view_of(tube.lumen, tube.grid);
+  api::Context parents({.device = "cpu", .threads = 2});
+  const double length_mm = parents.graph(mask).totals().length_mm;
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    api::Context context({.device = "cpu", .threads = 2});
+    const bool same = context.graph(mask).totals().length_mm == length_mm;
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+    kill(getpid(), SIGTERM);
+    _exit(same && sigwaitinfo(&awaited, nullptr) == SIGTERM ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
