@@ -3,52 +3,39 @@
 #include <numbers>
 
 #include "kernels/augment/tones.hpp"
-#include "kernels/random.cuh"
 #include "kernels/volume/filters.hpp"
+#include "train/chance.hpp"
 
 namespace dtunet::train {
 namespace {
 
 using kernels::Position;
 
-class Dice {
- public:
-  explicit Dice(uint64_t key) : key_(key) {}
+/// As often below 1 as above.
+float factor(Chance& chance, float least, float most) {
+  return chance.happens(0.5F) ? chance.between(least, 1) : chance.between(1, most);
+}
 
-  uint64_t bits() { return kernels::random_bits(key_, throws_++); }
-  float between(float least, float most) {
-    return least + (most - least) * kernels::random_unit(key_, throws_++);
-  }
-  bool chance(float probability) { return between(0, 1) < probability; }
-  /// As often below 1 as above.
-  float factor(float least, float most) {
-    return chance(0.5F) ? between(least, 1) : between(1, most);
-  }
-  Position each_between(float least, float most) {
-    return {between(least, most), between(least, most), between(least, most)};
-  }
-
- private:
-  uint64_t key_;
-  uint64_t throws_ = 0;
-};
+Position each_between(Chance& chance, float least, float most) {
+  return {chance.between(least, most), chance.between(least, most), chance.between(least, most)};
+}
 
 }  // namespace
 
 Alterations Alterations::random(uint64_t key, std::optional<int> flat_axis) {
   constexpr float kWidestAngle = std::numbers::pi_v<float> / 6;
-  Dice dice(key);
+  Chance chance(key);
   Alterations drawn;
-  drawn.noise_key = dice.bits();
-  if (dice.chance(0.2F)) drawn.angles = dice.each_between(-kWidestAngle, kWidestAngle);
-  if (dice.chance(0.2F)) drawn.scales.fill(dice.between(kLeastScale, 1.4F));
-  if (dice.chance(0.1F)) drawn.noise = dice.between(0, 0.1F);
-  if (dice.chance(0.1F)) drawn.blur = dice.each_between(0.5F, 1);
-  if (dice.chance(0.15F)) drawn.brightness = dice.factor(0.75F, 1.25F);
-  if (dice.chance(0.15F)) drawn.contrast = dice.factor(0.75F, 1.25F);
-  if (dice.chance(0.125F)) drawn.resolution.fill(dice.between(0.5F, 1));
-  if (dice.chance(0.1F)) drawn.inverted_gamma = dice.factor(0.7F, 1.5F);
-  if (dice.chance(0.3F)) drawn.gamma = dice.factor(0.7F, 1.5F);
+  drawn.noise_key = chance.bits();
+  if (chance.happens(0.2F)) drawn.angles = each_between(chance, -kWidestAngle, kWidestAngle);
+  if (chance.happens(0.2F)) drawn.scales.fill(chance.between(kLeastScale, 1.4F));
+  if (chance.happens(0.1F)) drawn.noise = chance.between(0, 0.1F);
+  if (chance.happens(0.1F)) drawn.blur = each_between(chance, 0.5F, 1);
+  if (chance.happens(0.15F)) drawn.brightness = factor(chance, 0.75F, 1.25F);
+  if (chance.happens(0.15F)) drawn.contrast = factor(chance, 0.75F, 1.25F);
+  if (chance.happens(0.125F)) drawn.resolution.fill(chance.between(0.5F, 1));
+  if (chance.happens(0.1F)) drawn.inverted_gamma = factor(chance, 0.7F, 1.5F);
+  if (chance.happens(0.3F)) drawn.gamma = factor(chance, 0.7F, 1.5F);
   if (flat_axis) {
     drawn.angles[(*flat_axis + 1) % 3] = drawn.angles[(*flat_axis + 2) % 3] = 0;
     drawn.scales[*flat_axis] = drawn.resolution[*flat_axis] = 1;

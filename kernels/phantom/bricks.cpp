@@ -7,17 +7,18 @@
 namespace dtunet::kernels {
 namespace {
 
-constexpr auto kSide = static_cast<float>(Bricks::kSide);
+constexpr auto kVoxels = static_cast<float>(Bricks::kSide);
 
 /// The bricks from `first` to before `second` that an interval of an axis touches.
 std::pair<int64_t, int64_t> touched(float a, float b, float reach, float spacing, int64_t count) {
-  const auto brick = [&](float mm) { return std::floor((mm / spacing + 0.5F) / kSide); };
+  const auto brick = [&](float mm) { return std::floor((mm / spacing + 0.5F) / kVoxels); };
   const auto most = static_cast<float>(count);
   return {static_cast<int64_t>(clamped(brick(std::min(a, b) - reach), 0, most)),
           static_cast<int64_t>(clamped(brick(std::max(a, b) + reach) + 1, 0, most))};
 }
 
-float middle(int64_t brick) { return kSide * static_cast<float>(brick) + (kSide - 1) / 2; }
+/// In voxels.
+float middle(int64_t brick) { return kVoxels * static_cast<float>(brick) + (kVoxels - 1) / 2; }
 
 }  // namespace
 
@@ -25,7 +26,7 @@ Bricks::Bricks(const Scene& scene)
     : counts{(scene.extent.d + kSide - 1) / kSide, (scene.extent.h + kSide - 1) / kSide,
              (scene.extent.w + kSide - 1) / kSide},
       starts(counts.voxels() + 1) {
-  const float half_diagonal = scene.spacing.norm() * static_cast<float>(kSide - 1) / 2;
+  const float half_diagonal = scene.spacing.norm() * (kVoxels - 1) / 2;
   std::vector<std::pair<int64_t, uint32_t>> found;
   for (uint32_t index = 0; index < scene.strokes.size(); ++index) {
     const Stroke& stroke = scene.strokes[index];

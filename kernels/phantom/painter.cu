@@ -1,7 +1,7 @@
 // A phantom is painted as the body is, and then blurred, sampled and spoilt as a scanner would.
 
 #include <algorithm>
-#include <cstring>
+#include <type_traits>
 
 #include "kernels/for_each.cuh"
 #include "kernels/phantom/bricks.hpp"
@@ -20,10 +20,6 @@ DTUNET_HD float bell(uint64_t bits) {
   return static_cast<float>(sum - 2 * 0xffff) * (1.7320508F / 0x10000);
 }
 
-DTUNET_HD Vec place_of(int64_t z, int64_t y, int64_t x, Vec spacing) {
-  return Vec{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)} * spacing;
-}
-
 struct PaintBody {
   Tissues tissues;
   Extent extent;
@@ -37,41 +33,56 @@ struct PaintBody {
   uint8_t* centerline;
   uint8_t* cavity;  // may be null
 
-  struct Deepest {
-    float depth = -kNever;
-    float value = 0;
+  /// What the strokes of a brick make of one place.
+  struct Cover {
+    float vessel_depth = -kNever;
+    float vessel_value = 0;
+    float lump_share = 0;  // not a depth, since lumps differ in their edges
+    float lump_value = 0;
+    float canal_depth = -kNever;
+    float process_depth = -kNever;
   };
 
-  DTUNET_HD void operator()(int64_t z, int64_t y, int64_t x) const {
-    const Vec place = place_of(z, y, x, spacing);
-    const int64_t brick = bricks.offset(z / Bricks::kSide, y / Bricks::kSide, x / Bricks::kSide);
-    Deepest vessel;
-    Deepest other{0};  // by the share that it fills, since edges differ
-    float canal = -kNever;
-    float process = -kNever;
+  DTUNET_HD Cover cover_of(Vec place, int64_t brick) const {
+    Cover cover;
     const float bump = starts[brick] == starts[brick + 1] ? 0 : tissues.wall_bump(place);
     for (uint32_t i = starts[brick]; i < starts[brick + 1]; ++i) {
       const Stroke& stroke = strokes[listed[i]];
       const float depth = stroke.depth_at(place, bump);
-      if (stroke.kind == Stroke::Kind::process) process = std::fmax(process, depth);
-      if (stroke.kind == Stroke::Kind::vessel && depth > vessel.depth)
-        vessel = {depth, stroke.value};
-      if (stroke.kind == Stroke::Kind::lump && tissues.filled(depth, stroke.softness) > other.depth)
-        other = {tissues.filled(depth, stroke.softness), stroke.value};
-      if (stroke.lining > 0 && depth + stroke.lining > canal) canal = depth + stroke.lining;
+      if (stroke.kind == Stroke::Kind::process)
+        cover.process_depth = std::fmax(cover.process_depth, depth);
+      if (stroke.kind == Stroke::Kind::vessel && depth > cover.vessel_depth) {
+        cover.vessel_depth = depth;
+        cover.vessel_value = stroke.value;
+      }
+      if (stroke.kind == Stroke::Kind::lump &&
+          tissues.filled(depth, stroke.softness) > cover.lump_share) {
+        cover.lump_share = tissues.filled(depth, stroke.softness);
+        cover.lump_value = stroke.value;
+      }
+      if (stroke.lining > 0 && depth + stroke.lining > cover.canal_depth)
+        cover.canal_depth = depth + stroke.lining;
     }
+    return cover;
+  }
+
+  DTUNET_HD void operator()(int64_t z, int64_t y, int64_t x) const {
+    const Vec place = place_of(z, y, x, spacing);
+    const int64_t brick = bricks.offset(z / Bricks::kSide, y / Bricks::kSide, x / Bricks::kSide);
+    const Cover cover = cover_of(place, brick);
     const Anatomy& anatomy = tissues.anatomy;
-    const float outside = std::fmax(anatomy.cavity.distance(tissues.table, place), process);
-    float value = tissues.at(place, outside, tissues.filled(canal));
-    value = std::fmax(value, mix(value, other.value, other.depth));
-    if (const float blood = tissues.filled(vessel.depth); blood > 0) {
+    const float outside =
+        std::fmax(anatomy.cavity.distance(tissues.table, place), cover.process_depth);
+    float value = tissues.at(place, outside, tissues.filled(cover.canal_depth));
+    value = std::fmax(value, mix(value, cover.lump_value, cover.lump_share));
+    if (const float blood = tissues.filled(cover.vessel_depth); blood > 0) {
       const float contrast = clamped(1 + anatomy.flow.at(tissues.table, place), 0.4F, 2) *
-                             (1 - anatomy.core_loss * clamped(vessel.depth - 1));
-      value = mix(value, mix(anatomy.brain.value, vessel.value, contrast), blood);
+                             (1 - anatomy.core_loss * clamped(cover.vessel_depth - 1));
+      value = mix(value, mix(anatomy.brain.value, cover.vessel_value, contrast), blood);
     }
     const int64_t at = extent.offset(z, y, x);
     image[at] = value;
-    lumen[at] = vessel.depth > 0;
+    lumen[at] = cover.vessel_depth > 0;
     centerline[at] = 0;
     if (cavity != nullptr) cavity[at] = outside < 0;
   }
@@ -121,6 +132,13 @@ struct Spoil {
   }
 };
 
+/// Where vessels meet, their lines share voxels, and no two threads may write the same one.
+std::vector<uint32_t> each_once(std::vector<uint32_t> offsets) {
+  std::sort(offsets.begin(), offsets.end());
+  offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+  return offsets;
+}
+
 std::array<float, 3> in_tensor_order(Vec v) { return {v.z, v.y, v.x}; }
 
 /// By how much `blurred` weakens white noise.
@@ -160,19 +178,24 @@ Tensor Painter::operator()(const Scene& scene, const Labels& labels) {
   const Device device = table_.device();
   const Extent size = scene.extent;
   const Bricks bricks(scene);
-  const size_t stroke_words = scene.strokes.size() * sizeof(Stroke) / sizeof(uint32_t);
+  const std::vector<uint32_t> line_voxels = each_once(scene.centerline);
+
+  // One upload holds the three lists, and then the strokes.
+  static_assert(std::is_trivially_copyable_v<Stroke> && alignof(Stroke) == sizeof(uint32_t));
+  const size_t stroke_bytes = scene.strokes.size() * sizeof(Stroke);
   const Tensor words =
       upload_({static_cast<int64_t>(bricks.starts.size() + bricks.strokes.size() +
-                                    scene.centerline.size() + stroke_words)},
+                                    line_voxels.size() + stroke_bytes / sizeof(uint32_t))},
               [&](uint32_t* next) {
-                for (const auto* list : {&bricks.starts, &bricks.strokes, &scene.centerline})
+                for (const auto* list : {&bricks.starts, &bricks.strokes, &line_voxels})
                   next = std::copy(list->begin(), list->end(), next);
-                std::copy_n(reinterpret_cast<const char*>(scene.strokes.data()), 4 * stroke_words,
+                std::copy_n(reinterpret_cast<const char*>(scene.strokes.data()), stroke_bytes,
                             reinterpret_cast<char*>(next));
               });
   const auto* starts = reinterpret_cast<const uint32_t*>(words.raw());
   const uint32_t* listed = starts + bricks.starts.size();
   const uint32_t* line = listed + bricks.strokes.size();
+  const auto* strokes = reinterpret_cast<const Stroke*>(line + line_voxels.size());
 
   Tensor image = Tensor::empty(size.shape(), DType::f32, device);
   auto* lumen = labels.lumen.data<uint8_t>();
@@ -182,7 +205,7 @@ Tensor Painter::operator()(const Scene& scene, const Labels& labels) {
            PaintBody{{scene.anatomy, table, scene.edge},
                      size,
                      scene.spacing,
-                     reinterpret_cast<const Stroke*>(line + scene.centerline.size()),
+                     strokes,
                      bricks.counts,
                      starts,
                      listed,
@@ -190,7 +213,7 @@ Tensor Painter::operator()(const Scene& scene, const Labels& labels) {
                      lumen,
                      centerline,
                      labels.cavity.defined() ? labels.cavity.data<uint8_t>() : nullptr});
-  for_each({"phantom/centerline"}, device, {std::ssize(scene.centerline)},
+  for_each({"phantom/centerline"}, device, {std::ssize(line_voxels)},
            MarkCenterline{line, lumen, centerline});
 
   const Scanner& scanner = scene.scanner;

@@ -13,6 +13,10 @@ namespace dtunet::kernels {
 
 constexpr float kNever = std::numeric_limits<float>::infinity();
 
+DTUNET_HD Vec place_of(int64_t z, int64_t y, int64_t x, Vec spacing) {
+  return Vec{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)} * spacing;
+}
+
 /// A tapering tube with round ends. Vessels are chains of them.
 struct Stroke {
   enum class Kind : int32_t {
@@ -149,6 +153,9 @@ struct Scene {
   Scanner scanner{};
   std::vector<Stroke> strokes{};
   std::vector<uint32_t> centerline{};  // offsets of voxels
+
+  /// Of the field of view.
+  Vec size() const { return place_of(extent.d, extent.h, extent.w, spacing); }
 };
 
 }  // namespace dtunet::kernels

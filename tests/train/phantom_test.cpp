@@ -49,11 +49,12 @@ TEST(Phantom, AVesselTouchesTheVault) {
   EXPECT_GT(count_foreground(on_bone.slice(36, 72)), 50);
 }
 
-TEST(Phantom, RefusesAFieldTooSmallForAHead) {
-  EXPECT_THAT(test::error_of([] {
-                make_head_phantom({.size = {160, 192, 8}});
-              }),
-              testing::HasSubstr("no room for a head"));
+TEST(Phantom, RefusesAFieldTooSmallOrTooLargeForAHead) {
+  for (const PhantomOptions& options :
+       {PhantomOptions{.size = {160, 192, 8}}, PhantomOptions{.spacing = {1, 1, 1e9}}}) {
+    EXPECT_THAT(test::error_of([&] { make_head_phantom(options); }),
+                testing::HasSubstr("does not suit a head"));
+  }
 }
 
 class Painting : public test::OnEachDevice {
@@ -103,6 +104,7 @@ TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
         random_patch(key % 2 == 0 ? models::Modality::ct : models::Modality::mr, {17, 24, 30}, key);
     scene.scanner.blanked = {};
     scene.scanner.kept_beyond_cavity = kNever;
+    scene.scanner.floor = -kNever;  // an image of zeros would have no relative error
     const Painted got = paint(scene);
     EXPECT_LT(test::relative_error(got.image, paint(scene, Device::cpu()).image), 1e-3);
     for (int at = 0; at < scene.extent.voxels(); ++at) {

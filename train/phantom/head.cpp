@@ -10,6 +10,9 @@
 namespace dtunet::train {
 namespace {
 
+// In millimetres. Vessels grow in steps of one length, so the work follows the field of view.
+constexpr float kLeastField = 45;
+constexpr float kMostField = 10000;
 constexpr float kScalp = 3;
 constexpr float kVault = 4;
 constexpr float kSkullBase = 12;
@@ -63,12 +66,12 @@ Phantom painted(const kernels::Scene& scene, const io::Point& spacing) {
 Phantom make_head_phantom(const PhantomOptions& options) {
   const Vec spacing = vec_of(options.spacing);
   const Vec field = (vec_of(options.size) - Vec{1, 1, 1}) * spacing;
-  constexpr float kLeastField = 45;
-  const auto has_room = [](float mm) { return mm >= kLeastField && std::isfinite(mm); };
+  const auto suits_a_head = [](float mm) { return mm >= kLeastField && mm <= kMostField; };
   if (!(std::ranges::min(options.spacing) > 0) ||
-      !std::ranges::all_of(std::array{field.x, field.y, field.z}, has_room)) {
-    fail("a phantom of {:.3g} x {:.3g} x {:.3g} mm has no room for a head: give it {} mm a side",
-         field.x, field.y, field.z, kLeastField);
+      !std::ranges::all_of(std::array{field.x, field.y, field.z}, suits_a_head)) {
+    fail(
+        "a phantom of {:.4g} x {:.4g} x {:.4g} mm does not suit a head: give it {} to {} mm a side",
+        field.x, field.y, field.z, kLeastField, kMostField);
   }
   const bool ct = options.modality == models::Modality::ct;
   const Look& look = ct ? kHounsfield : kTimeOfFlight;

@@ -114,7 +114,8 @@ Values look_like_mr(Scene& scene, Chance& chance) {
   auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = scene.anatomy;
   const float contrast = chance.scale(0.3F, 2);
   const float seen = std::min(contrast, 0.9F);
-  brain.value = chance.between(0.02F, 0.2F) + chance.sometimes(0.3F, 0, 0.25F);
+  brain.value = chance.between(0.02F, 0.2F);
+  brain.value += chance.sometimes(0.3F, 0, 0.25F);
   brain.coarse = chance.variation(chance.between(0, 0.05F) * seen, 3, 15);
   brain.fine = chance.variation(chance.sometimes(0.6F, 0, 0.04F) * seen, 1, 3);
   brain.fluid = brain.value * chance.between(0.2F, 0.9F);
@@ -138,22 +139,48 @@ Values look_like_mr(Scene& scene, Chance& chance) {
 
 /// Small things that are bright but no vessel: calcified glands in CT, and fat in MR. Those as
 /// faint as blood are short and blurred, or nothing would tell them from it.
-void add_lumps(Scene& scene, Vec size, const Values& values, Chance& chance) {
+void add_lumps(Scene& scene, const Values& values, Chance& chance) {
   const float brain = scene.anatomy.brain.value;
   for (bool more = chance.happens(0.45F); more; more = chance.happens(0.6F)) {
     const bool faint = chance.happens(0.6F);
     const float dense = chance.between(values.least_calcium, values.most_calcium);
     const float value = faint ? mix(brain, dense, chance.scale(0.08F, 0.6F)) : dense;
     const float softness = faint ? chance.between(0.5F, 2) : chance.sometimes(0.5F, 0, 1.5F);
-    Vec place = size * chance.in_box(0, 1);
+    Vec place = scene.size() * chance.in_box(0, 1);
     for (bool grain = true; grain; grain = chance.happens(0.55F)) {
       const float radius = chance.scale(0.4F, 2);
       const Vec end = place + chance.in_ball() * (3 * radius);
-      scene.strokes.push_back({place, end, radius, radius * chance.between(0.4F, 1),
-                               value * chance.between(0.7F, 1), chance.in_ball() * 1.5F, 0,
-                               softness, kernels::Stroke::Kind::lump});
+      scene.strokes.push_back({.from = place,
+                               .to = end,
+                               .from_radius = radius,
+                               .to_radius = radius * chance.between(0.4F, 1),
+                               .value = value * chance.between(0.7F, 1),
+                               .flattening = chance.in_ball() * 1.5F,
+                               .softness = softness,
+                               .kind = kernels::Stroke::Kind::lump});
       place = end + chance.in_ball() * 3;
     }
+  }
+}
+
+/// What may lie on a wide vessel: an aneurysm, plaques, enhanced tissue.
+void add_neighbours(Scene& scene, const Vessel& vessel, bool ct, Site site, const Values& values,
+                    Chance& chance) {
+  const float radius = vessel.points[0].radius;
+  const auto anywhere = [&] { return chance.below(vessel.points.size()); };
+  if (radius > 0.8F && radius < 3 && chance.happens(0.04F)) {
+    const float sac = chance.between(1, 2.5F);
+    scene.strokes.push_back(aneurysm(vessel, anywhere(), sac, chance));
+  }
+  for (bool more = ct && radius > 1.2F && chance.happens(0.25F); more;
+       more = chance.happens(0.6F)) {
+    const float value = chance.between(values.least_calcium, values.most_calcium);
+    scene.strokes.push_back(calcium(vessel, anywhere(), value, chance));
+  }
+  if (site == Site::base && radius > 1.4F && chance.happens(0.35F)) {
+    const float value =
+        mix(scene.anatomy.brain.value, vessel.points[0].value, chance.between(0.15F, 0.5F));
+    scene.strokes.push_back(blush(vessel, anywhere(), value, chance));
   }
 }
 
@@ -164,39 +191,23 @@ Scene random_patch(models::Modality modality, kernels::Extent extent, uint64_t k
   const bool ct = modality == models::Modality::ct;
   const float in_plane = chance.scale(0.35F, 0.65F);
   const Vec spacing{std::min(in_plane * chance.scale(0.9F, 1.7F), 0.8F), in_plane, in_plane};
-  const Vec size = spacing * Vec{static_cast<float>(extent.w), static_cast<float>(extent.h),
-                                 static_cast<float>(extent.d)};
   const Site site = !chance.happens(ct ? 0.75F : 0.35F) ? Site::brain
                     : chance.happens(0.77F)             ? Site::base
                                                         : Site::vault;
-  Scene scene{extent, spacing, 0.7F * in_plane, random_shapes(size, site, chance),
-              random_scanner(chance)};
+  Scene scene{.extent = extent, .spacing = spacing, .edge = 0.7F * in_plane};
+  scene.anatomy = random_shapes(scene.size(), site, chance);
+  scene.scanner = random_scanner(chance);
   const Values values = ct ? look_like_ct(scene, chance) : look_like_mr(scene, chance);
-  add_lumps(scene, size, values, chance);
+  add_lumps(scene, values, chance);
   if (site == Site::base && chance.happens(scene.anatomy.skull.softness > 0 ? 0.25F : 0.8F))
-    add_processes(scene, size, chance);
-  if (ct) add_crests(scene, size, chance);
+    add_processes(scene, chance);
+  if (ct) add_crests(scene, chance);
   // Most of a head has no vessel, and a plain CT none at all.
   if (chance.happens(0.2F)) return scene;
 
   for (const Vessel& vessel : grow_trees(scene, values.blood, chance)) {
     vessel.add_to(scene);
-    const float radius = vessel.points[0].radius;
-    const auto anywhere = [&] { return chance.below(vessel.points.size()); };
-    if (radius > 0.8F && radius < 3 && chance.happens(0.04F)) {
-      const float sac = chance.between(1, 2.5F);
-      scene.strokes.push_back(aneurysm(vessel, anywhere(), sac, chance));
-    }
-    for (bool more = ct && radius > 1.2F && chance.happens(0.25F); more;
-         more = chance.happens(0.6F)) {
-      const float value = chance.between(values.least_calcium, values.most_calcium);
-      scene.strokes.push_back(calcium(vessel, anywhere(), value, chance));
-    }
-    if (site == Site::base && radius > 1.4F && chance.happens(0.35F)) {
-      const float value =
-          mix(scene.anatomy.brain.value, vessel.points[0].value, chance.between(0.15F, 0.5F));
-      scene.strokes.push_back(blush(vessel, anywhere(), value, chance));
-    }
+    add_neighbours(scene, vessel, ct, site, values, chance);
   }
   return scene;
 }

@@ -22,20 +22,27 @@ Vec towards_skull(const Scene& scene, Vec place) {
   return Vec{rise({1, 0, 0}), rise({0, 1, 0}), rise({0, 0, 1})}.unit();
 }
 
-void add_processes(Scene& scene, Vec size, Chance& chance) {
+void add_processes(Scene& scene, Chance& chance) {
   for (bool more = true; more; more = chance.happens(0.55F)) {
-    Vec place = size * chance.in_box(0, 1);
+    Vec place = scene.size() * chance.in_box(0, 1);
     Vec heading = chance.direction();
     float radius = chance.scale(1.5F, 5);
-    const Vec flattening = chance.direction() * chance.sometimes(0.7F, 0, 2);
-    const Vec corner = chance.direction() * chance.sometimes(0.5F, 0, 0.25F);
+    const Vec flattening = chance.vector(chance.sometimes(0.7F, 0, 2));
+    const Vec corner = chance.vector(chance.sometimes(0.5F, 0, 0.25F));
     const float roughness = chance.between(0.05F, 0.3F);
     for (auto steps = static_cast<int>(chance.between(1, 6)); steps > 0; --steps) {
       const Vec end = place + heading * 4;
       const float next = std::min(radius * chance.between(0.6F, 1.3F), 6.0F);
-      scene.strokes.push_back({place, end, radius, next, 0, flattening, 0,
-                               scene.anatomy.skull.softness, Stroke::Kind::process, corner,
-                               roughness});
+      scene.strokes.push_back({.from = place,
+                               .to = end,
+                               .from_radius = radius,
+                               .to_radius = next,
+                               .value = 0,
+                               .flattening = flattening,
+                               .softness = scene.anatomy.skull.softness,
+                               .kind = Stroke::Kind::process,
+                               .corner = corner,
+                               .roughness = roughness});
       place = end;
       radius = next;
       heading = (heading + chance.in_ball() * 0.6F).unit();
@@ -43,19 +50,19 @@ void add_processes(Scene& scene, Vec size, Chance& chance) {
   }
 }
 
-void add_crests(Scene& scene, Vec size, Chance& chance) {
+void add_crests(Scene& scene, Chance& chance) {
   const kernels::Skull skull = scene.anatomy.skull;
   for (auto attempts = static_cast<int>(chance.sometimes(0.75F, 4, 30)); attempts > 0; --attempts) {
-    Vec place = size * chance.in_box(-0.1F, 1.1F);
+    Vec place = scene.size() * chance.in_box(-0.1F, 1.1F);
     if (const float depth = depth_in_skull(scene, place); depth < -1 || depth > 2) continue;
-    const float softness =
-        std::max(skull.softness * chance.between(0.4F, 1), chance.sometimes(0.7F, 0, 1));
+    const float own_softness = chance.sometimes(0.7F, 0, 1);
+    const float softness = std::max(skull.softness * chance.between(0.4F, 1), own_softness);
     const bool soft = softness > 0.6F;
     const float first = skull.bone * chance.scale(soft ? 0.12F : 0.7F, 1);
     const float last =
         soft ? mix(scene.anatomy.brain.value, first, chance.between(0, 0.6F)) : first;
     const float radius = chance.scale(soft ? 0.7F : 0.45F, soft ? 3 : 2);
-    const Vec flattening = chance.direction() * chance.between(0, 2.5F);
+    const Vec flattening = chance.vector(chance.between(0, 2.5F));
     const int steps = static_cast<int>(chance.scale(3, 18));
     Vec heading = chance.direction();
     for (int step = 0; step < steps; ++step) {
@@ -64,8 +71,14 @@ void add_crests(Scene& scene, Vec size, Chance& chance) {
       if (strays) heading = heading.across(towards_skull(scene, place));
       heading = (heading + chance.in_ball() * 0.25F).unit();
       const float here = radius * (1 - 0.5F * done) * chance.between(0.8F, 1.2F);
-      scene.strokes.push_back({place, place + heading * 2, here, here, mix(first, last, done),
-                               flattening, 0, softness, Stroke::Kind::lump});
+      scene.strokes.push_back({.from = place,
+                               .to = place + heading * 2,
+                               .from_radius = here,
+                               .to_radius = here,
+                               .value = mix(first, last, done),
+                               .flattening = flattening,
+                               .softness = softness,
+                               .kind = Stroke::Kind::lump});
       place = place + heading * 2;
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/phantom/scene.hpp"
-#include "train/phantom/chance.hpp"
+#include "train/chance.hpp"
 
 // The bone of a patch beyond the layers of its skull, and where a vessel would meet it.
 namespace dtunet::train {
@@ -13,10 +13,10 @@ float depth_in_skull(const kernels::Scene& scene, Vec place);
 Vec towards_skull(const kernels::Scene& scene, Vec place);
 
 /// Knobs and bars with the skull's own cortex and marrow, like the clinoids and the dorsum sellae.
-/// Their thin shells are as bright and as narrow as vessels. `size` is the patch's.
-void add_processes(kernels::Scene& scene, Vec size, Chance& chance);
+/// Their thin shells are as bright and as narrow as vessels.
+void add_processes(kernels::Scene& scene, Chance& chance);
 
 /// Solid ridges that rise from the skull and fade, like vessels that leave it.
-void add_crests(kernels::Scene& scene, Vec size, Chance& chance);
+void add_crests(kernels::Scene& scene, Chance& chance);
 
 }  // namespace dtunet::train

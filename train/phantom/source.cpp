@@ -23,6 +23,7 @@ void PhantomSource::draw(int64_t step) {
   const int64_t first = step * options_.batch + options_.rank * own;
   const uint64_t seed = kernels::random_key(options_.seed, "phantoms");
   const models::IntensityScaling& scaling = settings_.intensity;
+  // Percentiles would need the whole scan, so MR is painted about as they would scale it.
   const bool fixed = scaling.kind == models::IntensityScaling::Kind::fixed;
   for (int64_t place = 0; place < own; ++place) {
     const auto slot = [=](const Tensor& all) { return all.slice(place, place + 1); };

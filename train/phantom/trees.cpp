@@ -26,7 +26,7 @@ struct Bud {
   Vec normal;         // the direction of that
   float corners = 0;  // how far three of them stand out, as in a sinus
   int generation = 0;
-  Vec first_heading{};
+  Vec first_heading{};  // set as it begins to grow
 };
 
 class Garden {
@@ -78,12 +78,14 @@ class Garden {
   void plant(float radius_in_voxels) {
     const bool vein = chance_.happens(radius_in_voxels > 3 ? 0.55F : 0.3F);
     const float strength = chance_.between(vein ? 0.55F : 0.8F, 1);
-    Bud bud{.start = {size_ * chance_.in_box(0, 1), radius_in_voxels * voxel_,
+    const Vec place = size_ * chance_.in_box(0, 1);
+    const Vec heading = chance_.direction();
+    const float clearance = chance_.sometimes(0.7F, 0, vein ? 3 : 1.5F);
+    Bud bud{.start = {place, radius_in_voxels * voxel_,
                       mix(scene_.anatomy.brain.value, blood_, strength)},
-            .heading = chance_.direction(),
+            .heading = heading,
             .course = Course::avoids,
-            .gap = chance_.sometimes(0.7F, 0, vein ? 3 : 1.5F) +
-                   scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
+            .gap = clearance + scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
             .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.6F, 0.3F, 2.5F) : 0,
             .normal = chance_.direction(),
             .corners = vein && radius_in_voxels > 2 ? chance_.sometimes(0.65F, 0.05F, 0.3F) : 0};
@@ -152,8 +154,9 @@ class Garden {
         branch(bud, at);
     }
     if (bud.start.radius > 1.8F * voxel_ && chance_.happens(0.12F)) {
-      vessel.narrow(chance_.below(vessel.points.size()), chance_.between(0.3F, 0.7F),
-                    chance_.between(1, 2.5F) * bud.start.radius);
+      const float length = chance_.between(1, 2.5F) * bud.start.radius;
+      const float share = chance_.between(0.3F, 0.7F);
+      vessel.narrow(chance_.below(vessel.points.size()), share, length);
     }
     return vessel;
   }
@@ -179,9 +182,8 @@ class Garden {
     child.start.value = mix(scene_.anatomy.brain.value, at.value, chance_.between(0.8F, 1));
     child.start.radius = std::max(child.start.radius, 1.2F * least_radius(child.start.value));
     if (child.start.radius > 0.85F * at.radius) return;
-    child.heading = (parent.heading * chance_.between(0, 1.2F) +
-                     chance_.direction().across(parent.heading).unit())
-                        .unit();
+    const Vec aside = chance_.direction().across(parent.heading).unit();
+    child.heading = (parent.heading * chance_.between(0, 1.2F) + aside).unit();
     child.flatness = child.corners = 0;
     child.gap += 0.5F;
     if (parent.course == Course::pierces && outside(at.place) > 0) return;
@@ -212,9 +214,7 @@ class Garden {
   const kernels::Scene& scene_;
   float blood_;
   Chance& chance_;
-  const Vec size_ =
-      scene_.spacing * Vec{static_cast<float>(scene_.extent.w), static_cast<float>(scene_.extent.h),
-                           static_cast<float>(scene_.extent.d)};
+  const Vec size_ = scene_.size();
   const float voxel_ = std::cbrt(scene_.spacing.x * scene_.spacing.y * scene_.spacing.z);
   std::vector<Bud> buds_;
   std::vector<Vessel> vessels_;

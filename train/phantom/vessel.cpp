@@ -49,8 +49,15 @@ void Vessel::add_to(kernels::Scene& scene) const {
   for (size_t i = 1; i < points.size(); ++i) {
     const Point& from = points[i - 1];
     const Point& to = points[i];
-    scene.strokes.push_back({from.place, to.place, from.radius, to.radius, to.value, to.flattening,
-                             lining, 0, kernels::Stroke::Kind::vessel, to.corner, roughness});
+    scene.strokes.push_back({.from = from.place,
+                             .to = to.place,
+                             .from_radius = from.radius,
+                             .to_radius = to.radius,
+                             .value = to.value,
+                             .flattening = to.flattening,
+                             .lining = lining,
+                             .corner = to.corner,
+                             .roughness = roughness});
   }
   const auto [d, h, w] = scene.extent;
   for (const auto& [z, y, x] : voxels_along(points, scene.spacing)) {
@@ -79,13 +86,12 @@ kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance&
   const Vessel::Point& on = vessel.points[point];
   const Vec out = chance.direction().across(vessel.heading(point)).unit();
   const float radius = size * on.radius;
-  return {on.place + out * (0.5F * on.radius),
-          on.place + out * (on.radius + 0.8F * radius),
-          0.5F * on.radius,
-          radius,
-          on.value,
-          {},
-          vessel.lining};
+  return {.from = on.place + out * (0.5F * on.radius),
+          .to = on.place + out * (on.radius + 0.8F * radius),
+          .from_radius = 0.5F * on.radius,
+          .to_radius = radius,
+          .value = on.value,
+          .lining = vessel.lining};
 }
 
 kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance& chance) {
@@ -94,21 +100,19 @@ kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance&
   const Vec out = chance.direction().across(along).unit();
   const float radius = chance.between(0.4F, 0.6F + 0.6F * on.radius);
   const Vec centre = on.place + out * (on.radius + 0.15F * radius);
-  return {centre,
-          centre + along * chance.between(0, 2 * on.radius),
-          radius,
-          radius,
-          value,
-          out * chance.between(0, 1.5F),
-          0,
-          0,
-          kernels::Stroke::Kind::lump};
+  return {.from = centre,
+          .to = centre + along * chance.between(0, 2 * on.radius),
+          .from_radius = radius,
+          .to_radius = radius,
+          .value = value,
+          .flattening = out * chance.between(0, 1.5F),
+          .kind = kernels::Stroke::Kind::lump};
 }
 
 kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Chance& chance) {
   const Vessel::Point& on = vessel.points[point];
   const Vec along = vessel.heading(point) * chance.between(1, 5);
-  const Vec centre = on.place + chance.direction() * (on.radius + chance.between(0, 2));
+  const Vec centre = on.place + chance.vector(on.radius + chance.between(0, 2));
   return {.from = centre - along,
           .to = centre + along + chance.in_ball() * 3,
           .from_radius = chance.between(1.5F, 4),

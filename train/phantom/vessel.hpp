@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "kernels/phantom/scene.hpp"
-#include "train/phantom/chance.hpp"
+#include "train/chance.hpp"
 
 namespace dtunet::train {
 

@@ -9,7 +9,8 @@ namespace dtunet::train {
 
 using kernels::Vec;
 
-/// A stream of random choices that a key decides.
+/// A stream of random choices that a key decides. Draw once a statement, or within braces: C++
+/// leaves the order of operands and of arguments to the compiler.
 class Chance {
  public:
   explicit Chance(uint64_t key) : key_(key) {}
@@ -36,6 +37,7 @@ class Chance {
     return point;
   }
   Vec direction() { return in_ball().unit(); }
+  Vec vector(float length) { return direction() * length; }
 
   /// With features of about this many millimetres, drawn out by up to `stretch`.
   kernels::Field field(float size, float stretch = 1.5F) {
