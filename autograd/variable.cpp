@@ -122,7 +122,9 @@ void backward(const Variable& loss) {
     if (!node->backward) continue;
     const kernels::LayerScope scope(node->layer, kernels::Pass::backward);
     Inputs inputs(node->inputs);
-    std::exchange(node->backward, {})(std::exchange(node->gradient, {}), inputs);
+    const Backward op_backward = std::exchange(node->backward, {});
+    // No gradient arrives if every op that used this result left it out.
+    if (node->gradient.defined()) op_backward(std::exchange(node->gradient, {}), inputs);
     node->inputs.clear();
     node->used_up = true;
   }

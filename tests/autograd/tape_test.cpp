@@ -39,6 +39,13 @@ TEST(Tape, ASecondBackwardFailsAndChangesNothing) {
   EXPECT_EQ(gradient_of(x), 6);
 }
 
+TEST(Tape, PassesOverOpsThatNoGradientReaches) {
+  const Variable x = number(3);
+  const Variable square = x * x;
+  backward(record("stop", square.value(), {square}, [](const Tensor&, Inputs&) {}) * x);
+  EXPECT_EQ(gradient_of(x), 9);
+}
+
 TEST(Tape, NeedsOneNumberThatDependsOnAParameter) {
   const Variable x = Variable::parameter(test::noise({2}, DType::f64));
   EXPECT_THAT(test::error_of([&] { backward(x * x); }), HasSubstr("[2]"));
