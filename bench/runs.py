@@ -1,4 +1,4 @@
-"""What the scripts share that train several recipes and print a row for each."""
+"""What the scripts share that call dtunet for several methods and print a row for each."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = Path(__file__).resolve().parents[1] / "build" / "dtunet"
 SIGNALLED = 128
 FAILED = "failed"
 NOT_VALIDATED = "not validated"
@@ -45,7 +45,7 @@ class Runs:
         parser.add_argument("-o", "--output", type=Path, required=True, help="folder for the runs")
         parser.add_argument(
             "--dtunet",
-            default=shlex.quote(str(ROOT / "build" / "dtunet")),
+            default=shlex.quote(str(PROGRAM)),
             help="the command, such as 'mpirun -n 2 build/dtunet'",
         )
         given, self.further = parser.parse_known_args()

@@ -16,7 +16,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from runs import PROGRAM, print_table
+
 DIFFERENTIABLE = ["soft", "euler", "boolean"]
 METHODS = [*DIFFERENTIABLE, "parallel", "lee"]
 COLUMNS = {
@@ -56,11 +57,8 @@ def spread(values: list[float]) -> str:
     return f"{statistics.mean(values):.1f}{deviation}"
 
 
-def table(cases: list[dict[str, Scores]]) -> str:
-    rows = [["Skeleton", *COLUMNS.values()], ["---"] * (1 + len(COLUMNS))]
-    for method in METHODS:
-        rows.append([method, *(spread([case[method][key] for case in cases]) for key in COLUMNS)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def row(method: str, cases: list[dict[str, Scores]]) -> list[str]:
+    return [method, *(spread([case[method][key] for case in cases]) for key in COLUMNS)]
 
 
 def main() -> int:
@@ -68,7 +66,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="of masks; comes before the further options")
     parser.add_argument("--iterations", type=int, help="of soft, euler and boolean")
     parser.add_argument("--repeats", type=int, default=3, help="the best time of these counts")
-    parser.add_argument("--dtunet", type=Path, default=ROOT / "build" / "dtunet")
+    parser.add_argument("--dtunet", type=Path, default=PROGRAM)
     given, further = parser.parse_known_args()
     if not given.folder.is_dir():
         parser.error(f"{given.folder} is not a folder")
@@ -94,7 +92,7 @@ def main() -> int:
     if not cases:
         print(f"{given.folder} holds no mask that could be thinned", file=sys.stderr)
         return 1
-    print(table(cases))
+    print_table(["Skeleton", *COLUMNS.values()], [row(method, cases) for method in METHODS])
     print(f"\nMean +- standard deviation. Masks: {len(cases)}.")
     if skipped:
         print(f"Skipped: {', '.join(skipped)}.")

@@ -1,30 +1,31 @@
 #include "train/scores.hpp"
 
-#include <cmath>
-
 #include <fmt/core.h>
 
 #include "io/csv.hpp"
+#include "vessel/evaluation/statistics.hpp"
 
 namespace dtunet::train {
+namespace {
+
+Score statistic_of(const std::vector<Score>& scores, double (*statistic)(std::span<const double>)) {
+  std::vector<double> dice;
+  std::vector<double> overlap;
+  for (const Score& score : scores) {
+    dice.push_back(score.dice);
+    overlap.push_back(score.overlap);
+  }
+  return {statistic(dice), statistic(overlap)};
+}
+
+}  // namespace
 
 Score mean(const std::vector<Score>& scores) {
-  Score sum;
-  for (const Score& score : scores) sum = {sum.dice + score.dice, sum.overlap + score.overlap};
-  const auto count = static_cast<double>(scores.size());
-  return {sum.dice / count, sum.overlap / count};
+  return statistic_of(scores, vessel::evaluation::mean);
 }
 
 Score spread(const std::vector<Score>& scores) {
-  if (scores.size() < 2) return {};
-  const Score centre = mean(scores);
-  Score squares;
-  for (const Score& score : scores) {
-    squares.dice += std::pow(score.dice - centre.dice, 2);
-    squares.overlap += std::pow(score.overlap - centre.overlap, 2);
-  }
-  const auto freedom = static_cast<double>(scores.size() - 1);
-  return {std::sqrt(squares.dice / freedom), std::sqrt(squares.overlap / freedom)};
+  return scores.size() < 2 ? Score() : statistic_of(scores, vessel::evaluation::standard_deviation);
 }
 
 Gathered::Gathered(const std::vector<FoldScores>& folds) {
