@@ -79,7 +79,7 @@ struct Values {
   float most_calcium;
 };
 
-Values look_like_ct(Scene& scene, Chance& chance) {
+Values look_like_ct(Scene& scene, Site site, Chance& chance) {
   auto& [cavity, skull, brain, sheets, flow, wall_bumps, core_loss] = scene.anatomy;
   const float blood = chance.scale(170, 700);
   brain.value = chance.between(22, 55);
@@ -93,8 +93,10 @@ Values look_like_ct(Scene& scene, Chance& chance) {
   skull.scalp = chance.between(30, 80);
   skull.fat = chance.between(-110, -40);
   skull.air = chance.happens(0.9F) ? -1000 : chance.between(0, 50);
-  sheets.value =
-      chance.happens(0.65F) ? chance.between(0.3F, 1) * skull.bone : chance.between(60, 130);
+  // Away from the base a sheet is nearly always dura, and a bright ribbon a vessel.
+  sheets.value = chance.happens(site == Site::base ? 0.65F : 0.12F)
+                     ? chance.between(0.3F, 1) * skull.bone
+                     : chance.between(60, 130);
   flow = chance.variation(chance.sometimes(0.6F, 0, 0.12F), 5, 20);
 
   Scanner& scanner = scene.scanner;
@@ -197,7 +199,7 @@ Scene random_patch(models::Modality modality, kernels::Extent extent, uint64_t k
   Scene scene{.extent = extent, .spacing = spacing, .edge = 0.7F * in_plane};
   scene.anatomy = random_shapes(scene.size(), site, chance);
   scene.scanner = random_scanner(chance);
-  const Values values = ct ? look_like_ct(scene, chance) : look_like_mr(scene, chance);
+  const Values values = ct ? look_like_ct(scene, site, chance) : look_like_mr(scene, chance);
   add_lumps(scene, values, chance);
   if (site == Site::base && chance.happens(scene.anatomy.skull.softness > 0 ? 0.25F : 0.8F))
     add_processes(scene, chance);

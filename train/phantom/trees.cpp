@@ -41,12 +41,18 @@ class Garden {
     for (int tree = 0; tree < trees; ++tree) {
       plant(tree == 0 && chance_.happens(0.5F)
                 ? chance_.scale(3, kMostPhantomRadius)
-                : chance_.scale(0.7F, chance_.happens(0.4F) ? 4 : 2));
+                : chance_.scale(0.7F, chance_.happens(0.45F) ? 5 : 2));
     }
     while (!buds_.empty()) {
       const Bud bud = buds_.back();
       buds_.pop_back();
-      if (Vessel vessel = shoot(bud); vessel.points.size() > 1) vessels_.push_back(vessel);
+      const Vessel vessel = shoot(bud);
+      if (vessel.points.size() < 2) continue;
+      vessels_.push_back(vessel);
+      const float radius = bud.start.radius / voxel_;
+      if (bud.course == Course::avoids && bud.flatness == 0 && radius > 1 && radius < 5 &&
+          chance_.happens(0.3F))
+        accompany(vessel);
     }
     while (vessels_.size() > 1 && chance_.happens(0.4F)) close_a_loop();
     return vessels_;
@@ -74,10 +80,16 @@ class Garden {
     return -outside(at.place) - bud.gap - at.radius / std::sqrt(1 + bud.flatness * bud.flatness);
   }
 
+  /// Veins and sinuses may be ribbons and arteries oval, but none under two voxels thick.
+  float flatness_for(float radius_in_voxels, bool vein) {
+    const float flatness = chance_.sometimes(vein ? 0.7F : 0.25F, 0.3F, vein ? 3.5F : 1.8F);
+    return std::min(flatness, std::sqrt(std::max(radius_in_voxels * radius_in_voxels - 1, 0.0F)));
+  }
+
   /// Two buds that leave one point in opposite directions.
   void plant(float radius_in_voxels) {
     const bool vein = chance_.happens(radius_in_voxels > 3 ? 0.55F : 0.3F);
-    const float strength = chance_.between(vein ? 0.55F : 0.8F, 1);
+    const float strength = std::min(chance_.between(vein ? 0.55F : 0.8F, 1.1F), 1.0F);
     const Vec place = size_ * chance_.in_box(0, 1);
     const Vec heading = chance_.direction();
     const float clearance = chance_.sometimes(0.7F, 0, vein ? 3 : 1.5F);
@@ -86,7 +98,7 @@ class Garden {
             .heading = heading,
             .course = Course::avoids,
             .gap = clearance + scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
-            .flatness = vein && radius_in_voxels > 2 ? chance_.sometimes(0.6F, 0.3F, 2.5F) : 0,
+            .flatness = flatness_for(radius_in_voxels, vein),
             .normal = chance_.direction(),
             .corners = vein && radius_in_voxels > 2 ? chance_.sometimes(0.65F, 0.05F, 0.3F) : 0};
     // On bone that partial volume makes faint, nothing would tell a narrow vessel from a ridge.
@@ -193,6 +205,26 @@ class Garden {
     ++child.generation;
     buds_.push_back(child);
     at.radius = std::cbrt(std::pow(at.radius, 3.0F) - 0.7F * std::pow(child.start.radius, 3.0F));
+  }
+
+  /// A second vessel at the side of this one, like the two anterior cerebral arteries. Where they
+  /// touch they are as flat as a plate of bone.
+  void accompany(const Vessel& vessel) {
+    const float size = chance_.between(0.65F, 1.1F);
+    const float usual_gap = chance_.between(-0.5F, 0.7F);
+    const kernels::Variation parting = chance_.variation(chance_.between(0.1F, 1), 5, 15);
+    Vec side = chance_.direction();
+    Vessel twin{{}, 0, vessel.roughness};
+    for (size_t index = 0; index < vessel.points.size(); ++index) {
+      Vessel::Point at = vessel.points[index];
+      side = side.across(vessel.heading(index)).unit();
+      const float gap = usual_gap + parting.at(kernels::Field::table().data(), at.place);
+      at.place = at.place + side * ((1 + size) * at.radius + std::max(gap, -0.4F * at.radius));
+      at.radius *= size;
+      if (outside(at.place) > -at.radius || at.radius < least_radius(at.value)) break;
+      twin.points.push_back(at);
+    }
+    if (twin.points.size() > 3) vessels_.push_back(twin);
   }
 
   void close_a_loop() {
