@@ -8,14 +8,13 @@
 #include "io/safetensors.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "models/builtin.hpp"
+#include "models/file_keys.hpp"
 #include "models/network.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
 namespace {
 
-const std::string kVersionKey = "dtunet.format_version";
-const std::string kSettingsKey = "dtunet.settings";
 const std::string kVariance = ".running_var";
 const std::string kBatchCount = ".num_batches_tracked";
 
@@ -39,7 +38,7 @@ void check_weights(const Model& model) {
 }
 
 Model model_from(io::TensorFile file, const std::string& name) {
-  if (file.metadata.contains("dtunet.checkpoint_version"))
+  if (file.metadata.contains(kCheckpointVersionKey))
     fail("{}: is a checkpoint; use model.safetensors or last.safetensors beside it", name);
   if (!file.metadata.contains(kVersionKey)) {
     fail("{}: holds weights but is no model file; make one with `dtunet import`", name);

@@ -4,6 +4,7 @@
 
 #include "io/json.hpp"
 #include "io/safetensors.hpp"
+#include "models/file_keys.hpp"
 
 namespace dtunet::train {
 
@@ -14,10 +15,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, step, names, scores)
 
 namespace {
 
+using models::kCheckpointVersionKey;
 using nlohmann::json;
 
 const std::string kVersion = "1";
-const std::string kVersionKey = "dtunet.checkpoint_version";
 const std::string kWeights = "weights/";
 const std::string kOptimiser = "optimiser/";
 
@@ -31,11 +32,11 @@ layers::StateDict tensors_under(const std::string& prefix, const io::TensorFile&
 
 Checkpoint checkpoint_from(const io::TensorFile& file) {
   const auto& metadata = file.metadata;
-  if (!metadata.contains(kVersionKey))
+  if (!metadata.contains(kCheckpointVersionKey))
     fail("is no checkpoint; to go on from a model, train into a new folder with --init");
-  if (metadata.at(kVersionKey) != kVersion) {
+  if (metadata.at(kCheckpointVersionKey) != kVersion) {
     fail("has the checkpoint format {}, and this dtunet reads format {}; update dtunet",
-         metadata.at(kVersionKey), kVersion);
+         metadata.at(kCheckpointVersionKey), kVersion);
   }
   try {
     Checkpoint checkpoint{.recipe = Recipe::from_json(metadata.at("recipe")),
@@ -65,7 +66,7 @@ io::Bytes encode_checkpoint(const Checkpoint& checkpoint) {
   const History& history = checkpoint.history;
   io::TensorFile file{.tensors = {{"losses", Tensor::from(history.losses, {history.steps()})},
                                   {"seconds", Tensor::from(history.seconds, {history.steps()})}},
-                      .metadata = {{kVersionKey, kVersion},
+                      .metadata = {{kCheckpointVersionKey, kVersion},
                                    {"recipe", checkpoint.recipe.to_json()},
                                    {"cases", io::json_text<json>(checkpoint.cases)},
                                    {"processors", io::json_text<json>(checkpoint.processors)},
