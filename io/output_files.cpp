@@ -7,13 +7,14 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
-#include <set>
 #include <thread>
 #include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "io/file_lock.hpp"
+#include "io/temporary_files.hpp"
 #include "io/volume_header.hpp"
 #include "tensor/error.hpp"
 
@@ -22,71 +23,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kTemporaryPrefix = ".dtunet-";
-constexpr std::string_view kTemporarySuffix = ".tmp";
-
 std::atomic<bool> interrupts_deferred = false;
 std::atomic<int> deferred_signal = 0;
 
-/// The temporary files of the whole process, for an interrupt to remove.
-struct Temporaries {
-  std::mutex mutex;
-  std::set<fs::path> paths;
-  int64_t next_number = 0;
+/// Makes the processes of a machine take turns in a folder. It waits only so long, because a
+/// user may have locked the folder around this very job.
+class Turn {
+ public:
+  explicit Turn(const fs::path& folder) : folder_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
+    lock_within(folder_, std::chrono::seconds(1));
+  }
+  ~Turn() { close(folder_); }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+ private:
+  int folder_;
 };
-
-/// Never destroyed, because a signal may arrive while the process exits.
-Temporaries& temporaries() {
-  static auto* const instance = new Temporaries;
-  return *instance;
-}
-
-[[noreturn]] void fail_to_write(const fs::path& output, int error) {
-  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-  fail("{}: cannot write: {}; {}", output.native(), std::strerror(error),
-       full ? "make room or choose another place" : "choose another place");
-}
-
-void remove_temporary(const fs::path& path) {
-  const std::scoped_lock lock(temporaries().mutex);
-  unlink(path.c_str());
-  temporaries().paths.erase(path);
-}
-
-/// Not mkstemp, whose files only their owner may read.
-std::pair<fs::path, int> create_temporary(const fs::path& folder, const fs::path& output) {
-  Temporaries& all = temporaries();
-  const std::scoped_lock lock(all.mutex);
-  while (true) {
-    const fs::path path = folder / fmt::format("{}{}-{}{}", kTemporaryPrefix, getpid(),
-                                               all.next_number++, kTemporarySuffix);
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0) return {*all.paths.insert(path).first, file};
-    if (errno != EEXIST) fail_to_write(output, errno);
-  }
-}
-
-/// A new file in `folder` whose bytes have reached the disk. Errors name `output`.
-fs::path write_temporary(const fs::path& folder, std::span<const std::byte> bytes,
-                         const fs::path& output) {
-  const auto [path, file] = create_temporary(folder, output);
-  int error = 0;
-  while (error == 0 && !bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes = bytes.subspan(written);
-    } else if (errno != EINTR) {
-      error = errno;
-    }
-  }
-  if (error == 0 && fsync(file) != 0) error = errno;
-  if (close(file) != 0 && error == 0) error = errno;
-  if (error != 0) {
-    remove_temporary(path);
-    fail_to_write(output, error);
-  }
-  return path;
-}
 
 /// The first of these signals that is not deferred.
 int wait_for_fatal(const sigset_t& signals) {
@@ -145,14 +98,7 @@ fs::path OutputFiles::checked_target(const fs::path& path) const {
 }
 
 void OutputFiles::check(const fs::path& path) const {
-  fs::path folder = checked_target(path).parent_path();
-  while (access(folder.c_str(), F_OK) != 0 && folder.has_relative_path()) {
-    folder = folder.parent_path();
-  }
-  // Permission bits do not tell what root, a quota or a network share may do. Trying does.
-  const auto [probe, file] = create_temporary(folder, path);
-  close(file);
-  remove_temporary(probe);
+  expect_writable(checked_target(path).parent_path(), path);
 }
 
 void OutputFiles::add(const fs::path& path, std::span<const std::byte> bytes) {
@@ -171,13 +117,18 @@ void OutputFiles::add(const fs::path& path, std::span<const std::byte> bytes) {
 }
 
 void OutputFiles::commit() {
-  // Holding the second lock makes an interrupt wait until all files are in place.
-  const std::scoped_lock lock(mutex_, temporaries().mutex);
-  for (const auto& staged : staged_) checked_target(staged.first);
+  const std::scoped_lock lock(mutex_);
+  if (staged_.empty()) return;
+  // Two jobs with the same outputs must not leave some of each.
+  const Turn turn(staged_.front().first.parent_path());
+  // An interrupt waits until all files are in place.
+  const auto hold = hold_temporaries();
   for (const auto& [target, temporary] : staged_) {
-    if (rename(temporary.c_str(), target.c_str()) != 0) fail_to_write(target, errno);
-    temporaries().paths.erase(temporary);
+    checked_target(target);
+    if (access(temporary.c_str(), F_OK) != 0)
+      fail("{}: was removed while it was being written; run the job again", target.native());
   }
+  for (const auto& [target, temporary] : staged_) rename_temporary(temporary, target);
   staged_.clear();
 }
 
@@ -192,14 +143,18 @@ void discard_outputs_on_interrupt() {
   }
   // A thread that waits for the signals may take a lock, which a handler may not.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals] {
+  const auto watch = [signals] {
     const int number = wait_for_fatal(signals);
-    const std::scoped_lock lock(temporaries().mutex);
-    for (const fs::path& path : temporaries().paths) unlink(path.c_str());
+    discard_temporaries();
     pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     std::raise(number);
     _exit(128 + number);  // A container's first process survives its own signal.
-  }).detach();
+  };
+  try {
+    std::thread(watch).detach();
+  } catch (const std::system_error& error) {
+    fail("cannot start a thread: {}; raise the limits (ulimit -v and -u)", error.what());
+  }
 }
 
 DeferredInterrupts::DeferredInterrupts() { interrupts_deferred = true; }
@@ -208,9 +163,7 @@ int DeferredInterrupts::signal() { return deferred_signal; }
 
 void remove_stale_temporaries(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with(kTemporaryPrefix) && name.ends_with(kTemporarySuffix))
-      unlink(entry.path().c_str());
+    if (is_temporary(entry.path())) unlink(entry.path().c_str());
   }
 }
 

@@ -3,7 +3,9 @@
 #include <csignal>
 #include <thread>
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -141,7 +143,51 @@ TEST_F(Outputs, ThreadsAddAtOnce) {
   for (const std::string& name : names) EXPECT_EQ(read_file(folder / "new" / name), name);
 }
 
+TEST_F(Outputs, CommitNothingIfOneWasRemovedMeanwhile) {
+  OutputFiles outputs;
+  outputs.add(old, bytes_of("new"));
+  outputs.add(folder / "below/second", bytes_of("new"));
+  fs::remove_all(folder / "below");
+  EXPECT_THAT(test::error_of([&] { outputs.commit(); }), HasSubstr("second: was removed"));
+  EXPECT_EQ(read_file(old), "old");
+}
+
+TEST_F(Outputs, WaitForAnotherJobsCommitButNotForEver) {
+  const int other = open(folder.path().c_str(), O_RDONLY);
+  ASSERT_EQ(flock(other, LOCK_EX), 0);
+  OutputFiles outputs;
+  outputs.add(old, bytes_of("new"));
+  const auto start = std::chrono::steady_clock::now();
+  outputs.commit();
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::seconds(1));
+  EXPECT_EQ(read_file(old), "new");
+  close(other);
+}
+
+TEST_F(Outputs, OfOtherMachinesAreClearedAwayAfterADay) {
+  for (const auto& [name, hours] :
+       {std::pair{".dtunet-a-1-0.tmp", 23}, {".dtunet-b-1-0.tmp", 25}, {"old", 25}}) {
+    test::write_file(folder / name, "old");
+    fs::last_write_time(folder / name,
+                        fs::file_time_type::clock::now() - std::chrono::hours(hours));
+  }
+  OutputFiles().add(old, bytes_of("new"));
+  EXPECT_THAT(names_in(folder.path()), ElementsAre(".dtunet-a-1-0.tmp", "old"));
+}
+
 using OutputsDeathTest = Outputs;
+
+TEST_F(OutputsDeathTest, TheNextJobClearsAwayWhatAKilledOneLeft) {
+  const auto killed_job = [&] {
+    OutputFiles outputs;
+    outputs.add(old, bytes_of("new"));
+    raise(SIGKILL);
+  };
+  EXPECT_EXIT(killed_job(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(names_in(folder.path()).size(), 2);
+  OutputFiles().add(old, bytes_of("new"));
+  expect_untouched();
+}
 
 TEST_F(OutputsDeathTest, InterruptLeavesNoTemporaryFile) {
   const auto interrupted_job = [&] {
