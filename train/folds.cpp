@@ -105,13 +105,13 @@ Checkpoint starting_point(const Recipe& recipe, const DataSet& data, const Split
 
 /// One run of `whole`: itself, or its fold `fold` in a folder below.
 RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, const RunPaths& top,
-                      const RunContext& context) {
+                      const RunLock* lock, const RunContext& context) {
   const bool one_of_many = whole.fold == Recipe::kAllFolds;
   const RunPaths paths = one_of_many ? top.of_fold(fold) : top;
   Recipe recipe = whole;
   recipe.fold = fold;
 
-  std::optional<RunLock> lock;
+  std::optional<RunLock> own_lock;
   Split split;
   Checkpoint start;
   std::vector<std::string> warnings;
@@ -119,7 +119,8 @@ RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, co
     split = split_for(recipe, data);
     start = starting_point(recipe, data, split, paths);
     if (start.history.steps() == 0) warnings = check_preparable(split, start.model.settings);
-    if (one_of_many && context.leads()) lock.emplace(paths, /*resume=*/true);
+    if (context.leads()) lock->expect_held();
+    if (one_of_many && context.leads()) lock = &own_lock.emplace(paths, /*resume=*/true);
   });
   if (context.leads()) {
     context.listener.warn(warnings);
@@ -127,10 +128,12 @@ RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, co
     if (one_of_many) publish(paths.recipe, recipe.to_json());
   }
   try {
-    return run(std::move(start), split, paths, context);
-  } catch (const Error&) {
+    return run(std::move(start), split, paths, lock, context);
+  } catch (...) {
     // A run that could not begin must not stand in the way of one with other settings.
-    if (context.leads() && !fs::exists(paths.checkpoint)) fs::remove(paths.recipe);
+    std::error_code ignored;
+    if (context.leads() && lock->is_held() && !fs::exists(paths.checkpoint, ignored))
+      fs::remove(paths.recipe, ignored);
     throw;
   }
 }
@@ -167,7 +170,7 @@ TrainingOutcome train_folds(const TrainingRequest& request, const RunContext& co
   int64_t fold = all ? 0 : recipe.fold;
   do {
     if (context.ranks.any(io::DeferredInterrupts::signal() != 0)) return outcome;
-    outcome.runs.push_back(train_fold(recipe, fold, data, paths, context));
+    outcome.runs.push_back(train_fold(recipe, fold, data, paths, lock ? &*lock : nullptr, context));
     if (!outcome.runs.back().finished) return outcome;
   } while (all && ++fold < std::ssize(data.folds));
 

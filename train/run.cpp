@@ -54,12 +54,14 @@ std::unique_ptr<PatchSource> patches_for(const Recipe& recipe, const Split& spli
 
 class Loop {
  public:
-  Loop(Checkpoint& state, const Split& split, const RunPaths& paths, const RunContext& context)
+  Loop(Checkpoint& state, const Split& split, const RunPaths& paths, const RunLock* lock,
+       const RunContext& context)
       : state_(state),
         recipe_(state.recipe),
         history_(state.history),
         split_(split),
         paths_(paths),
+        lock_(lock),
         context_(context),
         precision_(kernels::parse_precision(recipe_.precision, context.device)),
         patches_(patches_for(recipe_, split, state.model.settings,
@@ -202,10 +204,16 @@ class Loop {
   /// steps and writes the same files again; the other way round it would lose a best model.
   void save() {
     fetch_state();
-    if (history_.steps() > 0) save_results();
-    io::OutputFiles files;
-    files.add(paths_.checkpoint, encode_checkpoint(state_));
-    files.commit();
+    lock_->expect_held();
+    try {
+      if (history_.steps() > 0) save_results();
+      io::OutputFiles files;
+      files.add(paths_.checkpoint, encode_checkpoint(state_));
+      files.commit();
+    } catch (const Error& error) {
+      lock_->expect_held();
+      fail("{}, and --resume goes on from step {}", error.what(), saved_step_);
+    }
     saved_step_ = history_.steps();
     saved_at_ = Clock::now();
   }
@@ -243,6 +251,7 @@ class Loop {
   History& history_;
   const Split& split_;
   const RunPaths& paths_;
+  const RunLock* lock_;
   const RunContext& context_;
   DType precision_;
   std::unique_ptr<PatchSource> patches_;
@@ -285,7 +294,7 @@ void announce(const Checkpoint& start, const Processors& now, const Split& split
 
 }  // namespace
 
-RunOutcome run(Checkpoint start, const Split& split, const RunPaths& paths,
+RunOutcome run(Checkpoint start, const Split& split, const RunPaths& paths, const RunLock* lock,
                const RunContext& context) {
   // Never more than there are: a run from a larger machine would crawl.
   if (const int threads = start.processors.threads; threads > 0 && !context.threads_given)
@@ -294,7 +303,7 @@ RunOutcome run(Checkpoint start, const Split& split, const RunPaths& paths,
     const Processors now{context.ranks.count(), context.device.is_cuda() ? 0 : cpu_threads()};
     if (context.leads()) announce(start, now, split, paths.folder, context.listener);
     start.processors = now;
-    Loop(start, split, paths, context).run();
+    Loop(start, split, paths, lock, context).run();
   } else if (context.leads()) {
     context.listener.note(
         fmt::format("{}: has had its {} steps already", paths.folder.string(), start.recipe.steps));

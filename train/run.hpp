@@ -50,8 +50,9 @@ struct RunOutcome {
 };
 
 /// Trains one network from `start` until the recipe's last step or an interrupt, and keeps the
-/// run's files up to date. A run that is finished already is left as it is.
-RunOutcome run(Checkpoint start, const Split& split, const RunPaths& paths,
+/// run's files up to date. A run that is finished already is left as it is. Only rank 0 has a
+/// `lock`.
+RunOutcome run(Checkpoint start, const Split& split, const RunPaths& paths, const RunLock* lock,
                const RunContext& context);
 
 }  // namespace dtunet::train

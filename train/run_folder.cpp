@@ -2,31 +2,18 @@
 
 #include <cerrno>
 #include <cstring>
-#include <thread>
 
-#include <sys/file.h>
+#include <sys/stat.h>
 
+#include "io/file_lock.hpp"
 #include "io/output_files.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::train {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Takes the lock otherwise. Some cluster file systems have none, which is no reason not to train.
-bool is_held_by_another(std::FILE* file) {
-  // A job that was just killed holds its lock until its last write has reached the disk.
-  for (int attempt = 0; attempt < 20; ++attempt) {
-    if (flock(fileno(file), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-  return true;
-}
-
-}  // namespace
-
-RunLock::RunLock(const RunPaths& paths, bool resume) {
+RunLock::RunLock(const RunPaths& paths, bool resume) : path_(paths.folder / ".lock") {
   const std::string& name = paths.folder.native();
   if (name.empty()) fail("the output's name is empty");
   std::error_code error;
@@ -34,9 +21,10 @@ RunLock::RunLock(const RunPaths& paths, bool resume) {
   if (error) fail("{}: cannot make this folder: {}; choose another place", name, error.message());
 
   // A file, because NFS locks only what is open for writing.
-  file_.reset(std::fopen((paths.folder / ".lock").c_str(), "ae"));
+  file_.reset(std::fopen(path_.c_str(), "ae"));
   if (!file_) fail("{}: cannot write: {}; choose another place", name, std::strerror(errno));
-  if (is_held_by_another(file_.get()))
+  // A job that was just killed holds its lock until its last write has reached the disk.
+  if (!io::lock_within(fileno(file_.get()), std::chrono::seconds(2)))
     fail("{}: another job is training in this folder; wait for it, or choose another", name);
 
   for (const fs::path& path : {paths.recipe, paths.checkpoint, paths.model, paths.last, paths.log,
@@ -51,6 +39,22 @@ RunLock::RunLock(const RunPaths& paths, bool resume) {
          name);
   }
   io::remove_stale_temporaries(paths.folder);
+}
+
+bool RunLock::is_held() const {
+  struct stat held {};
+  struct stat there {};
+  return fstat(fileno(file_.get()), &held) == 0 && stat(path_.c_str(), &there) == 0 &&
+         held.st_ino == there.st_ino;
+}
+
+void RunLock::expect_held() const {
+  if (!is_held()) {
+    fail(
+        "{}: it or its .lock was moved or removed, so this job stops; --resume goes on wherever "
+        "the checkpoint is now",
+        path_.parent_path().native());
+  }
 }
 
 }  // namespace dtunet::train

@@ -29,7 +29,12 @@ class RunLock {
   /// checkpoint is gone.
   RunLock(const RunPaths& paths, bool resume);
 
+  /// Whether the folder is still the one that was locked. Otherwise another run may be there.
+  bool is_held() const;
+  void expect_held() const;
+
  private:
+  std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 

@@ -2,11 +2,9 @@
 
 #include <csignal>
 #include <map>
-#include <thread>
-
-#include <unistd.h>
 
 #include "io/safetensors.hpp"
+#include "tests/cli/job.hpp"
 #include "tests/cli/training_program.hpp"
 #include "train/dataset.hpp"
 
@@ -14,43 +12,8 @@ namespace dtunet {
 namespace {
 
 namespace fs = std::filesystem;
+using test::Job;
 using testing::HasSubstr;
-
-/// A shell command that runs beside the test.
-class Job {
- public:
-  explicit Job(const std::string& line) : process_(fork()) {
-    if (process_ != 0) return;
-    std::signal(SIGINT, SIG_DFL);  // a test suite in the background has it ignored
-    execl("/bin/sh", "sh", "-c", line.c_str(), nullptr);
-    _exit(1);
-  }
-  ~Job() { stop(SIGKILL); }
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-
-  /// Returns at once if the job has ended.
-  void wait_until(const std::function<bool()>& condition) {
-    while (!condition() && !has_ended(WNOHANG))
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
-
-  /// Its exit status, or minus the signal that ended it.
-  int stop(int signal) {
-    if (process_ > 0) kill(process_, signal);
-    has_ended(0);
-    return WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_);
-  }
-
- private:
-  bool has_ended(int options) {
-    if (process_ > 0 && waitpid(process_, &status_, options) != 0) process_ = 0;
-    return process_ <= 0;
-  }
-
-  pid_t process_;
-  int status_ = 0;
-};
 
 class Resume : public test::TrainingProgram {
  protected:
@@ -172,6 +135,30 @@ TEST_F(Resume, RefusesACheckpointThatIsNewerDamagedOrGone) {
   expect_error(resume_with("cases", "{"), 1, "damaged");
   fs::remove(path);
   expect_error(train("-o run --resume"), 1, "no checkpoint");
+}
+
+TEST_F(Resume, AfterAFullDiskGivesTheBitsOfAnUnbrokenRun) {
+  const std::string run = kTiny + "--set validate_every=2 ";
+  trained(run + "-o unbroken --steps 4");
+  trained(run + "-o run --steps 2");
+  // Room for a model, but not for a checkpoint.
+  const test::Outcome full = dtunet("train data -o run --resume --steps 4", "ulimit -f 3000;");
+  EXPECT_EQ(full.status, 1);
+  EXPECT_THAT(full.err,
+              HasSubstr("make room or choose another place, and --resume goes on from step 2"));
+  trained("-o run --resume");
+  expect_same_files("unbroken", "run");
+}
+
+TEST_F(Resume, AJobWhoseFolderWasMovedLeavesTheNextRunThereAlone) {
+  Job first = start(kTiny + "--steps 1000000 --set validate_every=1000000");
+  first.wait_until([&] { return fs::exists(folder / "run/checkpoint.safetensors"); });
+  fs::rename(folder / "run", folder / "moved");
+  trained(kTiny + "-o run --steps 1 --seed 1");
+  const auto before = times();
+  EXPECT_EQ(first.stop(SIGTERM), 1);
+  EXPECT_THAT(text_of("job.err"), HasSubstr("was moved or removed"));
+  EXPECT_EQ(times(), before);
 }
 
 TEST_F(Resume, ASecondJobInTheFolderIsRefused) {
