@@ -12,13 +12,22 @@
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {
+namespace {
+
+/// A log that is full or closed is no reason to give up the work.
+template <class... Args>
+void tell(fmt::format_string<Args...> message, Args&&... args) {
+  std::fputs(fmt::format(message, std::forward<Args>(args)...).c_str(), stderr);
+}
+
+}  // namespace
 
 void Console::write(std::string_view prefix, std::string_view message) {
   // A file's name must not break the line or steer the terminal.
   std::string line(message);
   std::ranges::replace_if(
       line, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  fmt::print(stderr, "{}{}{}\n", bar_shown_ ? "\r\033[K" : "", prefix, line);
+  tell("{}{}{}\n", bar_shown_ ? "\r\033[K" : "", prefix, line);
   bar_shown_ = false;
   last_message_ = last_progress_ = Clock::now();
 }
@@ -51,9 +60,9 @@ void Console::progress(int64_t done, int64_t total, std::string_view what, doubl
   const std::string left = minutes < 2    ? fmt::format("{:.0f} s", seconds_left)
                            : minutes < 60 ? fmt::format("{} min", minutes)
                                           : fmt::format("{} h {} min", minutes / 60, minutes % 60);
-  fmt::print(stderr, "{}  [{:<{}}] {}/{} {}, {} left{}", terminal ? "\r\033[K" : "",
-             std::string(kWidth * done / total, '#'), kWidth, done, total, what, left,
-             terminal ? "" : "\n");
+  tell("{}  [{:<{}}] {}/{} {}, {} left{}", terminal ? "\r\033[K" : "",
+       std::string(kWidth * done / total, '#'), kWidth, done, total, what, left,
+       terminal ? "" : "\n");
   bar_shown_ = terminal;
 }
 
@@ -61,9 +70,11 @@ void Console::result(const Json& object) const {
   if (json) print_line(object);
 }
 
-void Console::print_line(const Json& object) {
-  fmt::print("{}\n", io::json_text(object));
-  if (std::fflush(stdout) != 0) fail("cannot write to standard output: {}", std::strerror(errno));
+void Console::print_line(const Json& object) { print(io::json_text(object) + "\n"); }
+
+void Console::print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    fail("cannot write to standard output: {}", std::strerror(errno));
 }
 
 }  // namespace dtunet::cli

@@ -29,6 +29,8 @@ class Console {
   /// Prints the object if --json was given.
   void result(const Json& object) const;
   static void print_line(const Json& object);
+  /// Fails if the text does not arrive.
+  static void print(std::string_view text);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -93,7 +93,7 @@ void add_evaluate(CLI::App& app, Session& session) {
     EvaluateReport report(session);
     const evaluation::Study study = evaluation::run_study(*request, report);
     session.console.result(Json::parse(evaluation::to_json(study)));
-    if (!session.console.json) fmt::print("{}", evaluation::to_text(study));
+    if (!session.console.json) Console::print(evaluation::to_text(study));
   });
 }
 

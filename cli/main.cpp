@@ -1,11 +1,14 @@
+#include <sstream>
+
 #include "cli/command.hpp"
+#include "cli/faults.hpp"
 #include "io/output_files.hpp"
 #include "tensor/version.hpp"
 #include "train/launcher.hpp"
 
 namespace {
 
-constexpr int kFailedJob = 1;
+using dtunet::cli::kFailedJob;
 constexpr int kWrongCall = 2;
 constexpr int kSignalled = 128;  // plus the signal, as in a shell
 
@@ -28,7 +31,10 @@ int run(int argc, char** argv, dtunet::cli::Session& session) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command such as extract");
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    std::ostringstream text;
+    const int status = app.exit(help, text);
+    Console::print(text.str());
+    return status;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     session.console.error(std::string(error.what()) + "; see dtunet " +
@@ -42,15 +48,14 @@ int run(int argc, char** argv, dtunet::cli::Session& session) {
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only printing can throw
+  const dtunet::cli::FaultGuard guard;
   dtunet::cli::Session session;
   try {
     dtunet::train::share_cores_among_ranks();
     dtunet::io::discard_outputs_on_interrupt();
     return run(argc, argv, session);
-  } catch (const std::bad_alloc&) {
-    session.console.error("out of memory");
-  } catch (const std::exception& error) {
-    session.console.error(error.what());
+  } catch (const std::exception&) {
+    dtunet::cli::report_current_exception(session.console);
   }
   return kFailedJob;
 }

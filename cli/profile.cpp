@@ -68,7 +68,7 @@ void run_profile(const ProfileArguments& given, Session& session) {
   for (const auto& [path, form] : wanted) files.add(path, io::bytes_of(form(profile)));
   files.commit();
   session.console.result(Json::parse(json_of(profile)));
-  if (!session.console.json) fmt::print("{}", tables_of(profile));
+  if (!session.console.json) Console::print(tables_of(profile));
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ void* allocate_on_host(int64_t bytes) {
   const bool huge = bytes >= 2 * kHugePage;
   void* memory = nullptr;
   if (posix_memalign(&memory, huge ? kHugePage : kAlignment, bytes) != 0) {
-    fail_for_memory("out of memory: {} MiB more were needed", bytes >> 20);
+    fail_for_memory("out of memory: {} MiB more were needed; {}", ((bytes - 1) >> 20) + 1,
+                    kFindMemory);
   }
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;

@@ -13,6 +13,9 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
+/// The way out when the host refuses memory.
+constexpr const char* kFindMemory = "free some, raise the limit (ulimit -v), or use fewer threads";
+
 template <class... Args>
 [[noreturn]] void fail_for_memory(fmt::format_string<Args...> message, Args&&... args) {
   throw OutOfMemory(fmt::format(message, std::forward<Args>(args)...));

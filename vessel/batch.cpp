@@ -8,7 +8,9 @@
 #include <fmt/format.h>
 
 #include "io/output_files.hpp"
+#include "io/temporary_files.hpp"
 #include "io/volume.hpp"
+#include "tensor/memory_limit.hpp"
 #include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
 #include "vessel/model_choice.hpp"
@@ -17,6 +19,23 @@ namespace dtunet::vessel {
 namespace {
 
 namespace fs = std::filesystem;
+
+void expect_folder_for_results(const fs::path& folder) {
+  if (folder.empty()) fail("the output's name is empty");
+  if (std::error_code unreadable; fs::is_regular_file(folder, unreadable))
+    fail("{}: is a file; name a folder for the results", folder.string());
+  io::expect_writable(fs::absolute(folder), folder);
+}
+
+/// Scans in different folders often share a name.
+std::optional<std::string> replacement_warning(const fs::path& scan, const ResultPaths& paths) {
+  const fs::path earlier = scan_of_summary(paths.summary);
+  std::error_code gone;
+  if (!fs::exists(earlier, gone) || fs::equivalent(earlier, scan, gone)) return std::nullopt;
+  return fmt::format(
+      "{}: its results replace those of {}; to keep both, give each its own output folder",
+      scan.string(), earlier.string());
+}
 
 class Batch {
  public:
@@ -31,9 +50,7 @@ class Batch {
     const size_t first = request_.rank;
     if (first >= scans_.size()) return;
     std::future<io::Volume> next = read(first);
-    if (std::error_code unreadable; fs::is_regular_file(request_.output_folder, unreadable)) {
-      fail("{}: is a file; name a folder for the results", request_.output_folder.string());
-    }
+    expect_folder_for_results(request_.output_folder);
     if (request_.mask) mask_ = io::read_mask(*request_.mask);
     if (request_.atlas) {
       atlas_ = Atlas::load(*request_.atlas);
@@ -47,6 +64,9 @@ class Batch {
         extract(i, std::exchange(next, read(i + request_.ranks)));
       } catch (const Error& error) {
         listener_.failed(scans_[i].path, error.what());
+      } catch (const std::bad_alloc&) {
+        listener_.failed(scans_[i].path, fmt::format("{}: out of memory; {}",
+                                                     scans_[i].path.string(), kFindMemory));
       } catch (const std::exception& error) {
         listener_.failed(scans_[i].path,
                          fmt::format("{}: {}", scans_[i].path.string(), error.what()));
@@ -136,6 +156,8 @@ class Batch {
     if (result.facts.lumen_voxels == 0) {
       summary.warnings.push_back(listed.path.string() + ": no vessel was found");
     }
+    if (const auto warning = replacement_warning(listed.path, paths))
+      summary.warnings.push_back(*warning);
 
     const io::Bytes lumen = io::encode_volume(paths.lumen, result.lumen, scan);
     const io::Bytes centerline = io::encode_volume(paths.centerline, result.centerline, scan);

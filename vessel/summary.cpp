@@ -1,6 +1,7 @@
 #include "vessel/summary.hpp"
 
 #include <cmath>
+#include <fstream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -13,6 +14,12 @@ namespace dtunet::vessel {
 
 std::string ensemble_name(const std::vector<std::string>& models) {
   return fmt::format("{}", fmt::join(models, " + "));
+}
+
+std::filesystem::path scan_of_summary(const std::filesystem::path& file) {
+  const auto root = nlohmann::json::parse(std::ifstream(file), nullptr, /*allow_exceptions=*/false);
+  const auto scan = root.find("scan");
+  return scan != root.end() && scan->is_string() ? scan->get<std::string>() : "";
 }
 
 std::string Summary::note() const {

@@ -34,4 +34,7 @@ struct Summary {
 /// As "a + b".
 std::string ensemble_name(const std::vector<std::string>& models);
 
+/// The scan that a summary's file names; empty if there is no such file, or it is no summary.
+std::filesystem::path scan_of_summary(const std::filesystem::path& file);
+
 }  // namespace dtunet::vessel
