@@ -4,7 +4,8 @@
 
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/vtp.hpp"
-#include "io/csv.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -77,9 +78,8 @@ Centerlines read_centerlines(const fs::path& path, const CenterlineOptions& opti
     fail("{}: is not named as centerlines; give a .swc, .vtp, .tre, .mrk.json, .fcsv or .csv file",
          path.native());
   }
-  const MappedFile file(path);
-  return about(path.native(), [&] {
-    StoredLines stored = format->parse(without_byte_order_mark(text_of(file.bytes())));
+  return read_text(path, limits::kCenterlineBytes, [&](std::string_view text) {
+    StoredLines stored = format->parse(text);
     place(stored, format->usual, options);
     Centerlines read;
     for (const Polyline& line : stored.lines) {

@@ -1,12 +1,9 @@
 #include "io/csv.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <iomanip>
 #include <sstream>
-
-#include <fmt/format.h>
 
 namespace dtunet::io {
 namespace {
@@ -118,40 +115,6 @@ std::string csv_text(const std::string& text) {
   return quoted.str();
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    fail("the text is UTF-16; save it as UTF-8");
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = std::tolower(static_cast<unsigned char>(letter));
-  return lower;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
-std::string excerpt(std::string_view text) {
-  constexpr size_t kLongest = 40;
-  return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
-}
-
-std::optional<double> number_in(std::string_view field) {
-  std::string text(field.substr(field.starts_with('+') ? 1 : 0));
-  if (constexpr std::string_view kMinus = "−"; text.starts_with(kMinus))
-    text.replace(0, kMinus.size(), "-");
-  std::ranges::replace(text, ',', '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
-}
-
 double Row::number(size_t column) const {
   if (column >= fields.size() || fields[column].empty())
     fail("field {} is missing; fill it in, or remove the line", column + 1);
@@ -172,9 +135,11 @@ size_t Row::numbers() const {
                                [](const auto& field) { return number_in(field).has_value(); });
 }
 
-Table::Table(std::string_view text) {
+Table::Table(std::string_view text, std::optional<char> separator) {
   if (text.find('\0') != std::string_view::npos) fail("this is no plain text; save it as UTF-8");
-  for (RowReader reader(text, separator_of(text)); !reader.done();) {
+  for (TextLines lines(text); !lines.at_end();)
+    lines.next();  // Limits first, at no cost in memory.
+  for (RowReader reader(text, separator ? *separator : separator_of(text)); !reader.done();) {
     if (std::optional<std::string> comment = reader.comment()) {
       comments.push_back(std::move(*comment));
     } else if (Row row = reader.row(); !row.fields.empty()) {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/csv.hpp"
+#include "io/limits.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -14,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kBlanks = " \t\r";
-constexpr int64_t kMostDataFiles = 1 << 16;
 
 /// Short and on one line, whatever a damaged file holds.
 std::string printable(std::string_view text) {
@@ -45,6 +44,8 @@ bool parse_whole(std::string_view text, T& value) {
 /// The pattern is a file's text, so it never reaches printf.
 std::vector<std::string> numbered_names(const std::vector<HeaderField>& words) {
   const std::string_view pattern = words[0].value;
+  if (std::ssize(pattern) > limits::kPatternBytes)
+    words[0].reject(fmt::format("is longer than {} bytes", limits::kPatternBytes));
   const size_t percent = pattern.find('%');
   const size_t letter = pattern.find_first_not_of("0123456789", percent + 1);
   if (letter == std::string_view::npos || pattern[letter] != 'd' || letter - percent > 3) {
@@ -56,7 +57,7 @@ std::vector<std::string> numbered_names(const std::vector<HeaderField>& words) {
   const int64_t first = words[1].integer(0, INT32_MAX);
   const int64_t last = words[2].integer(0, INT32_MAX);
   const int64_t step = words.size() > 3 ? words[3].integer(INT32_MIN, INT32_MAX) : 1;
-  if (step == 0 || (last - first) * step < 0 || (last - first) / step >= kMostDataFiles) {
+  if (step == 0 || (last - first) * step < 0 || (last - first) / step >= limits::kDataFiles) {
     words[0].reject(fmt::format("cannot count from {} to {} in steps of {}", first, last, step));
   }
   std::vector<std::string> names;
@@ -72,33 +73,21 @@ std::vector<std::string> numbered_names(const std::vector<HeaderField>& words) {
 
 }  // namespace
 
-std::string_view HeaderLines::next() {
-  const size_t end = std::min(text_.find('\n', offset_), text_.size());
-  const std::string_view line = text_.substr(offset_, end - offset_);
-  offset_ = std::min(end + 1, text_.size());
-  ++number_;
-  return trimmed(line);
-}
-
-std::string keyword_of(std::string_view text) {
-  std::string keyword;
-  for (const unsigned char letter : text.substr(0, 100)) {
-    if (std::isblank(letter) == 0) keyword += static_cast<char>(std::tolower(letter));
-  }
-  return keyword;
-}
-
 std::string HeaderField::keyword() const { return keyword_of(value); }
 
 std::vector<HeaderField> HeaderField::parts(size_t count, std::string_view separators) const {
   std::vector<HeaderField> found = split(*this, separators);
-  if (found.size() != count) reject(fmt::format("has {} values, not {}", found.size(), count));
+  if (found.size() != count) {
+    const bool split_at_commas = found.size() > count && separators.find(',') != separators.npos;
+    reject(fmt::format("has {} values, not {}{}", found.size(), count,
+                       split_at_commas ? " (decimals need a point here)" : ""));
+  }
   return found;
 }
 
 double HeaderField::number() const {
-  double result = 0;
-  if (!parse_whole(value, result) || std::isinf(result)) reject("is not a finite number");
+  const double result = number_in(value).value_or(INFINITY);
+  if (std::isinf(result)) reject("is not a finite number");
   return result;
 }
 
@@ -164,13 +153,21 @@ const HeaderField& HeaderFields::required(std::string_view name) const {
   return *field;
 }
 
-std::vector<fs::path> named_data_files(const HeaderField& field, HeaderLines& lines,
+std::string_view next_in_header(TextLines& lines) {
+  if (lines.offset() > limits::kHeaderBytes)
+    fail("its header is longer than {} bytes; export it again", limits::kHeaderBytes);
+  return lines.next();
+}
+
+std::vector<fs::path> named_data_files(const HeaderField& field, TextLines& lines,
                                        const fs::path& header) {
   const std::vector<HeaderField> words = split(field, kBlanks);
   std::vector<std::string> names;
   if (!words.empty() && words[0].value == "LIST") {
-    while (!lines.at_end() && std::ssize(names) < kMostDataFiles) {
-      if (const std::string_view line = lines.next(); !line.empty()) names.emplace_back(line);
+    while (!lines.at_end()) {
+      if (const auto line = next_in_header(lines); !line.empty()) names.emplace_back(line);
+      if (std::ssize(names) > limits::kDataFiles)
+        field.reject(fmt::format("is followed by more than {} names", limits::kDataFiles));
     }
   } else if (int first = 0; words.size() >= 3 && parse_whole(words[1].value, first) &&
                             words[0].value.find('%') != std::string_view::npos) {

@@ -8,26 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text.hpp"
+
 // What the text headers of NRRD and MetaImage share. Errors name the line and the field.
 namespace dtunet::io {
-
-/// Hands out lines without their ends and outer blanks.
-class HeaderLines {
- public:
-  explicit HeaderLines(std::string_view text) : text_(text) {}
-
-  bool at_end() const { return offset_ == text_.size(); }
-  std::string_view next();
-  /// Of the last line, from 1.
-  int64_t number() const { return number_; }
-  /// Of the byte after it.
-  int64_t offset() const { return static_cast<int64_t>(offset_); }
-
- private:
-  std::string_view text_;
-  size_t offset_ = 0;
-  int64_t number_ = 0;
-};
 
 struct HeaderField {
   std::string_view name;
@@ -63,11 +47,12 @@ class HeaderFields {
   std::map<std::string, HeaderField> fields_;
 };
 
-std::string keyword_of(std::string_view text);
+/// The next line of a header. Fails once the header is beyond the limit.
+std::string_view next_in_header(TextLines& lines);
 
 /// The files that a field names, relative to `header`: one; a numbered series, as in
 /// "slice%03d.raw 1 64 1"; or after "LIST" those on the remaining lines.
-std::vector<std::filesystem::path> named_data_files(const HeaderField& field, HeaderLines& lines,
+std::vector<std::filesystem::path> named_data_files(const HeaderField& field, TextLines& lines,
                                                     const std::filesystem::path& header);
 
 }  // namespace dtunet::io

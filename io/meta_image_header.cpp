@@ -113,10 +113,10 @@ void read_format(const HeaderFields& fields, VolumeHeader& header) {
 }  // namespace
 
 VolumeHeader parse_meta_image_header(std::string_view text, const std::filesystem::path& path) {
-  HeaderLines lines(text);
+  TextLines lines(text);
   HeaderFields fields;
   while (!lines.at_end() && fields.find({"ElementDataFile"}) == nullptr) {
-    const std::string_view line = lines.next();
+    const std::string_view line = next_in_header(lines);
     if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
     const size_t equals = line.find('=');
     fields.add(line, equals != std::string_view::npos ? equals : line.find(':'), lines.number());

@@ -223,19 +223,32 @@ void read_format(const HeaderFields& fields, VolumeHeader& header) {
   }
 }
 
+/// An empty line ends the header, unless someone typed it between two fields.
+bool field_follows(std::string_view rest) {
+  constexpr size_t kLookAhead = 256;
+  rest = trimmed(rest.substr(0, kLookAhead));
+  while (rest.starts_with('#'))
+    rest = trimmed(rest.substr(std::min(rest.find_first_of("\r\n"), rest.size())));
+  const size_t colon = rest.find(": ");
+  return colon != std::string_view::npos &&
+         is_among(keyword_of(rest.substr(0, colon)), kFieldNames);
+}
+
 }  // namespace
 
 VolumeHeader parse_nrrd_header(std::string_view text, const std::filesystem::path& path) {
-  HeaderLines lines(text);
-  if (!text.starts_with("NRRD00")) {
+  TextLines lines(text);
+  if (!lines.rest().starts_with("NRRD00")) {
     fail("line 1: is not a NRRD file, or is damaged at its start; export it again");
   }
   lines.next();
   VolumeHeader header;
   HeaderFields fields;
   bool is_segmentation = false;
-  for (std::string_view line = lines.next(); !line.empty(); line = lines.next()) {
-    if (line.starts_with('#')) continue;
+  while (!lines.at_end()) {
+    const std::string_view line = next_in_header(lines);
+    if (line.empty() && !field_follows(lines.rest())) break;
+    if (line.empty() || line.starts_with('#')) continue;
     if (const size_t key_end = line.find(":="); key_end < line.find(": ")) {
       is_segmentation |= line.starts_with("Segment0_") || line.starts_with("Segmentation_");
       continue;

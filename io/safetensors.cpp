@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/json.hpp"
+#include "io/json_input.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -107,6 +108,7 @@ void expect_tiling(std::vector<Entry>& entries, int64_t data_bytes) {
 TensorFile parse(std::span<const std::byte> bytes) {
   const std::string_view text = header_text(bytes);
   const std::span data = bytes.subspan(kLengthBytes + text.size());
+  if (const auto fault = json_fault(text)) fail("is damaged: its header {}; copy it again", *fault);
   const json header = json::parse(text);
 
   TensorFile file;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/gzip.hpp"
+#include "io/limits.hpp"
 #include "io/text_voxels.hpp"
 #include "tensor/error.hpp"
 
@@ -27,6 +28,16 @@ void expect_bytes(std::span<const std::byte> contents, int64_t described, const 
         "{}: is cut short or damaged: its header describes {} bytes and it holds {}; copy it again",
         name, described, contents.size());
   }
+}
+
+/// What lies before compressed voxels is decompressed with them.
+int64_t skipped_in_memory(const VolumeHeader& header, const std::string& name) {
+  if (header.encoding != Encoding::gzip && header.encoding != Encoding::bzip2) return 0;
+  if (header.decoded_skip > limits::kSkippedCompressedBytes / std::ssize(header.data_files)) {
+    fail("{}: its header skips more than {} bytes of compressed data; export it again", name,
+         limits::kSkippedCompressedBytes);
+  }
+  return std::max<int64_t>(header.decoded_skip, 0);
 }
 
 /// Where the encoded data begin.
@@ -74,8 +85,8 @@ StoredVoxels::StoredVoxels(const fs::path& path, const VolumeHeader& header,
          path.native(), shares, values);
   }
   const bool stays_mapped = header.encoding == Encoding::raw && shares == 1 && header.layers == 1;
-  expect_memory(voxels * result_bytes_per_voxel + (stays_mapped ? 0 : stored_bytes), header.grid,
-                path);
+  const int64_t held_bytes = stays_mapped ? 0 : stored_bytes + skipped_in_memory(header, path);
+  expect_memory(voxels * result_bytes_per_voxel + held_bytes, header.grid, path);
 
   const auto load_share = [&](const fs::path& file) {
     if (file == path) return load(file, header, values / shares);

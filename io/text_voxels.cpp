@@ -56,6 +56,11 @@ Tensor parse_text_voxels(std::string_view text, VoxelType type, int64_t count, i
       end = std::find_if(begin, last, is_separator);
       if (!parse_value(begin, end, value)) fail_at(text, begin, first_line);
     }
+    if (std::find_if_not(end, last, is_separator) != last &&
+        std::find(text.data(), end, ',') != end) {
+      fail("holds more than the {} values that its header describes; write decimals with a point",
+           count);
+    }
   });
   return bytes;
 }

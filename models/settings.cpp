@@ -1,10 +1,14 @@
 #include "models/settings.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "io/json.hpp"
+#include "io/json_input.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -34,6 +38,21 @@ double number(const Json& root, const std::string& path, double least, double mo
                        [&](double value) { return value >= least && value <= most; });
 }
 
+int64_t whole_number(const Json& root, const std::string& path, int64_t least, int64_t most) {
+  return static_cast<int64_t>(field<double>(
+      root, path, fmt::format("a whole number from {} to {}", least, most),
+      [&](double value) { return value >= least && value <= most && value == std::floor(value); }));
+}
+
+template <class T, class Valid>
+std::array<T, 3> three(const Json& root, const std::string& path, std::string_view expected,
+                       Valid valid) {
+  const auto values = field<std::vector<double>>(root, path, expected, [&](const auto& all) {
+    return all.size() == 3 && std::ranges::all_of(all, valid);
+  });
+  return {static_cast<T>(values[0]), static_cast<T>(values[1]), static_cast<T>(values[2])};
+}
+
 IntensityScaling intensity_from(const Json& root) {
   const auto kind = field<std::string>(
       root, "/intensity/kind", "fixed, percentiles or z-score", [](const auto& name) {
@@ -59,7 +78,7 @@ Json json_of(const IntensityScaling& scaling) {
 
 Architecture architecture_from(const Json& root) {
   Architecture found{parse_architecture(field<std::string>(root, "/architecture/name", "text")),
-                     static_cast<int64_t>(number(root, "/architecture/width", 1, 4096))};
+                     whole_number(root, "/architecture/width", 1, 4096)};
   if (found.kind == Architecture::Kind::cascade) {
     found.skeleton_input =
         parse_skeleton_input(field<std::string>(root, "/architecture/skeleton_input", "text"));
@@ -95,14 +114,14 @@ Settings Settings::defaults(Modality modality) {
 }
 
 Settings Settings::from_json(const std::string& text) {
-  const Json root = Json::parse(text, nullptr, false);
+  const Json root = about("the model's settings", [&] {
+    io::expect_at_most(io::limits::kSettingsBytes, text);
+    return io::parse_json<Json>(text);
+  });
   if (!root.is_object()) fail("the model's settings are not a JSON object");
-  const auto plausible = [](const std::array<double, 3>& sizes) {
-    return std::ranges::all_of(sizes, [](double mm) { return mm >= 1e-6 && mm <= 1e3; });
-  };
-  const auto fits_network = [](const std::array<int64_t, 3>& sizes) {
-    return std::ranges::all_of(
-        sizes, [](int64_t size) { return size > 0 && size <= 512 && size % kSizeStep == 0; });
+  const auto plausible = [](double mm) { return mm >= 1e-6 && mm <= 1e3; };
+  const auto fits_network = [](double size) {
+    return size > 0 && size <= 512 && std::fmod(size, kSizeStep) == 0;
   };
   const bool resamples = !(root.contains("spacing_mm") && root["spacing_mm"].is_null());
   return {.description = field<std::string>(root, "/description", "text"),
@@ -111,20 +130,19 @@ Settings Settings::from_json(const std::string& text) {
           .modality = parse_modality(field<std::string>(root, "/modality", "ct or mr")),
           .intensity = intensity_from(root),
           .spacing_mm = resamples
-                            ? std::optional(field<std::array<double, 3>>(
+                            ? std::optional(three<double>(
                                   root, "/spacing_mm", "null or three positive sizes", plausible))
                             : std::nullopt,
           .spacing_tolerance = number(root, "/spacing_tolerance", 1, 100),
           .brain_mask = field<bool>(root, "/brain_mask", "true or false"),
           .zero_outside_mask = field<bool>(root, "/zero_outside_mask", "true or false"),
-          .window = field<std::array<int64_t, 3>>(root, "/windows/size",
-                                                  "three multiples of 8 up to 512", fits_network),
+          .window =
+              three<int64_t>(root, "/windows/size", "three multiples of 8 up to 512", fits_network),
           .overlap = number(root, "/windows/overlap", 0, 0.9),
           .smoothing_voxels =
               root.contains("smoothing_voxels") ? number(root, "/smoothing_voxels", 0, 1) : 0,
           .threshold = number(root, "/threshold", 0, 1),
-          .least_component_voxels =
-              static_cast<int64_t>(number(root, "/least_component_voxels", 0, 1e9)),
+          .least_component_voxels = whole_number(root, "/least_component_voxels", 0, 1'000'000'000),
           .fill_cavities = field<bool>(root, "/fill_cavities", "true or false")};
 }
 

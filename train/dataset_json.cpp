@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <strings.h>
 
-#include "io/bytes.hpp"
+#include "io/json_input.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::train {
@@ -16,15 +18,8 @@ using Json = nlohmann::json;
 
 template <class Read>
 auto read_json(const std::filesystem::path& path, Read read) {
-  const io::MappedFile file(path);
-  return about(path.native(), [&] {
-    try {
-      return read(Json::parse(io::text_of(file.bytes())));
-    } catch (const Json::exception& error) {
-      const std::string_view message = error.what();
-      fail("{}; correct it, and save it as UTF-8", message.substr(message.find(' ') + 1));
-    }
-  });
+  return io::read_text(path, io::limits::kDataSetJsonBytes,
+                       [&](std::string_view text) { return read(io::parse_json<Json>(text)); });
 }
 
 bool names_ct(const Json& root) {

@@ -7,8 +7,10 @@
 
 #include <fmt/format.h>
 
-#include "io/bytes.hpp"
 #include "io/json.hpp"
+#include "io/json_input.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 #include "train/recipe_defaults.hpp"
 #include "train/recipe_keys.hpp"
 #include "train/stages.hpp"
@@ -88,20 +90,13 @@ std::optional<Changes> builtin_recipe(std::string_view name) {
 Json parse_object(std::string_view text) {
   std::set<std::string> seen;
   const auto once = [&](int depth, Json::parse_event_t event, const Json& name) {
-    // No value nests deeper than a list, and printing a deep one would overflow the stack.
-    if (depth > 8) fail("is nested too deeply for a recipe");
     if (event == Json::parse_event_t::key && depth == 1 && !seen.insert(name).second)
       fail("has the key {} twice; keep one", io::json_text(name));
     return true;
   };
-  try {
-    Json object = Json::parse(text, once, true, /*ignore_comments=*/true);
-    if (!object.is_object()) fail(R"(must be a JSON object, such as {{"steps": 1000}})");
-    return object;
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    fail("is not JSON in UTF-8:{}", what.substr(what.find(']') + 1));
-  }
+  Json object = io::parse_json<Json>(text, once);
+  if (!object.is_object()) fail(R"(must be a JSON object, such as {{"steps": 1000}})");
+  return object;
 }
 
 Changes changes_in(std::string_view text) {
@@ -119,8 +114,7 @@ Changes changes_in(std::string_view text) {
 }
 
 Json json_or_text(const std::string& text) {
-  Json value = Json::parse(text, nullptr, false);
-  if (!value.is_discarded()) return value;
+  if (!io::json_fault(text)) return io::parse_json<Json>(text);
   // People also type numbers that JSON has no place for, such as .5 and 007.
   double number = 0;
   std::istringstream in(text);
@@ -135,8 +129,7 @@ Changes read_recipe(const std::string& name_or_path) {
     fail("unknown recipe '{}'; the choices are {} or a JSON file", name_or_path,
          names_of(kBuiltinRecipes));
   }
-  const io::MappedFile file(name_or_path);
-  return about(name_or_path, [&] { return changes_in(io::text_of(file.bytes())); });
+  return io::read_text(name_or_path, io::limits::kRecipeBytes, changes_in);
 }
 
 Changes parse_setting(const std::string& key, const std::string& value) {
@@ -169,7 +162,10 @@ Recipe Recipe::with(const Changes& changes) {
   return recipe;
 }
 
-Recipe Recipe::from_json(const std::string& text) { return with(changes_in(text)); }
+Recipe Recipe::from_json(const std::string& text) {
+  io::expect_at_most(io::limits::kRecipeBytes, text);
+  return with(changes_in(text));
+}
 
 Changes Recipe::settings() const {
   Changes all;

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "io/centerlines/formats.hpp"
-#include "io/csv.hpp"
+#include "io/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {

@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/loose_points.hpp"
 #include "io/csv.hpp"
+#include "io/json_input.hpp"
 
 // 3D Slicer's markups, as JSON and in the older .fcsv.
 namespace dtunet::io {
@@ -84,8 +87,8 @@ void add_markup(const Json& markup, StoredLines& stored) {
 }  // namespace
 
 StoredLines parse_markups(std::string_view text) {
-  const Json markups =
-      in_field("markups", [&]() -> Json { return std::move(Json::parse(text).at("markups")); });
+  Json root = parse_json<Json>(text);
+  const Json markups = in_field("markups", [&]() -> Json { return std::move(root.at("markups")); });
   StoredLines stored;
   for (size_t i = 0; i < markups.size(); ++i)
     in_field(fmt::format("markups[{}]", i), [&] { add_markup(markups.at(i), stored); });
@@ -106,7 +109,10 @@ StoredLines parse_fcsv(std::string_view text) {
                                                                   : name);
   }
   Polyline line;
-  for (const Row& row : table.rows) {
+  const auto first_point = std::ranges::find_if(table.rows, &Row::numbers);  // below any titles
+  if (first_point == table.rows.end() && !table.rows.empty())
+    fail("no line has the numbers x, y and z; check that it is a file of 3D Slicer");
+  for (const Row& row : std::span(first_point, table.rows.end())) {
     on_line(row.line, [&] {
       line.points.push_back(checked_point({row.number(1), row.number(2), row.number(3)}));
     });

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <sstream>
+#include <utility>
 
 #include "io/centerlines/formats.hpp"
 #include "io/csv.hpp"
@@ -9,6 +9,21 @@
 // TubeTK's tubes: a MetaIO scene, placed as ITK places it.
 namespace dtunet::io {
 namespace {
+
+/// Where a point's row has its values.
+struct Columns {
+  explicit Columns(const std::vector<std::string>& names) {
+    const auto find = [&](std::initializer_list<std::string_view> known) {
+      const auto found = std::ranges::find_first_of(names, known);
+      return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
+    };
+    position = {find({"x"}), find({"y"}), find({"z"})};
+    radius = find({"r", "s", "radius"});
+  }
+
+  std::array<std::optional<size_t>, 3> position;
+  std::optional<size_t> radius;
+};
 
 /// A tube, or a group or other object that may be the parent of tubes.
 struct Object {
@@ -18,15 +33,10 @@ struct Object {
   int64_t parent = -1;
   Affine to_parent{};
   Point spacing{1, 1, 1};  // scales the object's own points, and not its children
-  std::vector<std::string> columns{"x", "y", "z", "r"};
+  Columns columns{{"x", "y", "z", "r"}};
   int64_t count = 0;
   Polyline tube{};
 };
-
-Row words_of(const std::string& text) {
-  std::istringstream words(text);
-  return {0, {std::istream_iterator<std::string>(words), {}}};
-}
 
 void set_field(Object& object, const std::string& key, const Row& value) {
   if (key == "ndims" && value.number(0) != 3)
@@ -37,7 +47,7 @@ void set_field(Object& object, const std::string& key, const Row& value) {
   if (key == "id") object.id = value.whole_number(0);
   if (key == "parentid") object.parent = value.whole_number(0);
   if (key == "npoints") object.count = value.whole_number(0);
-  if (key == "pointdim") object.columns = value.fields;
+  if (key == "pointdim") object.columns = Columns(value.fields);
   if (key == "elementspacing") object.spacing = {value.number(0), value.number(1), value.number(2)};
   if (key == "offset" || key == "position" || key == "origin") {
     for (int row = 0; row < 3; ++row) object.to_parent.rows[row][3] = value.number(row);
@@ -49,35 +59,32 @@ void set_field(Object& object, const std::string& key, const Row& value) {
 }
 
 void add_point(Object& object, const Row& row) {
-  const auto value_of =
-      [&](std::initializer_list<std::string_view> names) -> std::optional<double> {
-    const auto column = std::ranges::find_first_of(object.columns, names);
-    if (column == object.columns.end()) return std::nullopt;
-    return row.number(column - object.columns.begin());
-  };
-  const std::optional<double> x = value_of({"x"}), y = value_of({"y"}), z = value_of({"z"});
-  if (!x || !y || !z) fail("the PointDim of its tube lacks x, y or z; correct it");
-  const Point& spacing = object.spacing;
-  object.tube.points.push_back(checked_point({*x * spacing[0], *y * spacing[1], *z * spacing[2]}));
+  const auto& [position, radius] = object.columns;
+  Point point{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::optional<size_t> column = position[axis];
+    if (!column) fail("the PointDim of its tube lacks x, y or z; correct it");
+    point[axis] = row.number(*column) * object.spacing[axis];
+  }
+  object.tube.points.push_back(checked_point(point));
   object.tube.radii_mm.push_back(
-      checked_radius(value_of({"r", "s", "radius"}).value_or(0) * std::abs(spacing[0])));
+      radius ? checked_radius(row.number(*radius) * std::abs(object.spacing[0])) : 0);
 }
 
 std::vector<Object> objects_of(std::string_view text) {
   std::vector<Object> objects;
-  std::istringstream lines{std::string(text)};
-  std::string line;
-  for (int64_t number = 1; std::getline(lines, line); ++number) {
-    on_line(number, [&] {
-      if (trimmed(line).empty()) return;
+  for (TextLines lines(text); !lines.at_end();) {
+    const std::string_view line = lines.next();
+    if (line.empty() || line.starts_with('#')) continue;
+    on_line(lines.number(), [&] {
       const size_t equals = line.find('=');
-      const std::string key =
-          equals == std::string::npos ? "" : lower_case(trimmed(line.substr(0, equals)));
-      const std::string value = lower_case(trimmed(line.substr(equals + 1)));
-      if (key == "objecttype") objects.push_back({number, value == "tube"});
+      const std::string key = equals == line.npos ? "" : keyword_of(line.substr(0, equals));
+      const std::string value = lower_case(line.substr(equals + 1));
+      if (key == "objecttype") objects.push_back({lines.number(), keyword_of(value) == "tube"});
       if (objects.empty()) return;
-      if (!key.empty()) return set_field(objects.back(), key, words_of(value));
-      if (objects.back().is_tube) add_point(objects.back(), words_of(value));
+      const Row row{lines.number(), words_in(value)};
+      if (!key.empty()) return set_field(objects.back(), key, row);
+      if (objects.back().is_tube) add_point(objects.back(), row);
     });
   }
   if (objects.empty()) fail("has no ObjectType; check that it is a file of TubeTK or ITK");
@@ -134,7 +141,8 @@ StoredLines parse_tre(std::string_view text) {
              tube.points.size(), objects[i].count);
       const Point scales = Grid{{}, maps[i]}.spacing();
       for (Point& point : tube.points) point = checked_point(maps[i](point));
-      for (double& radius : tube.radii_mm) radius *= (scales[0] + scales[1] + scales[2]) / 3;
+      for (double& radius : tube.radii_mm)
+        radius = checked_radius(radius * (scales[0] + scales[1] + scales[2]) / 3);
     });
     stored.lines.push_back(std::move(tube));
   }

@@ -9,7 +9,8 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <zlib.h>
 
-#include "io/csv.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 
 namespace dtunet::io {
 namespace {
@@ -135,6 +136,8 @@ std::string subject_of(pugi::xml_node array) {
 VtkFile::VtkFile(std::string_view text) {
   // Raw appended data is not XML, so the parser gets only what comes before it.
   const size_t mark = text.find('_', text.find("<AppendedData"));
+  if (std::ranges::count(text.substr(0, mark), '<') > limits::kXmlTags)
+    fail("has more than {} XML tags; export the lines again as one piece", limits::kXmlTags);
   std::string xml(text.substr(0, mark));
   if (mark != std::string_view::npos) {
     appended_ = text.substr(mark + 1);

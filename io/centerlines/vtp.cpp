@@ -7,7 +7,8 @@
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/network.hpp"
 #include "io/centerlines/vtk_arrays.hpp"
-#include "io/csv.hpp"
+#include "io/limits.hpp"
+#include "io/text.hpp"
 
 namespace dtunet::io {
 namespace {
@@ -65,11 +66,28 @@ size_t index_below(double limit, double value, const char* what) {
   return static_cast<size_t>(value);
 }
 
-constexpr double kMostItems = 0x1p40;
+/// Compressed arrays may be a thousand times their size, and pieces may share them, so the counts
+/// of all pieces are held to the limit before anything is decoded.
+class Total {
+ public:
+  size_t add(double count, const char* what) {
+    if (sum_ += count; sum_ > limits::kPoints)
+      fail("{} comes to {}, and the limit is {}; split the file", what, sum_, limits::kPoints);
+    return index_below(limits::kPoints + 1, count, what);
+  }
+  size_t add(Node piece, const char* attribute) {
+    return add(piece.attribute(attribute).as_double(), attribute);
+  }
 
-size_t count_in(Node piece, const char* attribute) {
-  return index_below(kMostItems, piece.attribute(attribute).as_double(), attribute);
-}
+ private:
+  double sum_ = 0;
+};
+
+struct Totals {
+  Total points;
+  Total cells;
+  Total connectivity;
+};
 
 Node array_in(Node piece, const char* parent, const char* name = nullptr) {
   const Node all = piece.child(parent);
@@ -90,9 +108,9 @@ Node radius_array(Node piece) {
   return {};
 }
 
-std::vector<Polyline> lines_of(const VtkFile& file, Node piece) {
-  const size_t points = count_in(piece, "NumberOfPoints");
-  const size_t cells = count_in(piece, "NumberOfLines");
+std::vector<Polyline> lines_of(const VtkFile& file, Node piece, Totals& totals) {
+  const size_t points = totals.points.add(piece, "NumberOfPoints");
+  const size_t cells = totals.cells.add(piece, "NumberOfLines");
   if (cells == 0 && points == 0) return {};
   if (cells == 0) fail("holds points or a surface but no lines; give the file of the centerlines");
 
@@ -104,7 +122,7 @@ std::vector<Polyline> lines_of(const VtkFile& file, Node piece) {
   if (!std::ranges::is_sorted(offsets))
     fail("the offsets of Lines go backwards; export the file again");
   const std::vector<double> connectivity = file.numbers(
-      array_in(piece, "Lines", "connectivity"), index_below(kMostItems, offsets.back(), "offsets"));
+      array_in(piece, "Lines", "connectivity"), totals.connectivity.add(offsets.back(), "offsets"));
 
   std::vector<Polyline> lines;
   size_t next = 0;
@@ -133,8 +151,9 @@ StoredLines parse_vtp(std::string_view text) {
   StoredLines stored;
   if (const Node space = data.child("FieldData").find_child_by_attribute("Name", "SPACE"))
     stored.stated = coordinates_named(file.first_string(space));
+  Totals totals;
   for (const Node piece : data.children("Piece"))
-    std::ranges::move(lines_of(file, piece), std::back_inserter(stored.lines));
+    std::ranges::move(lines_of(file, piece, totals), std::back_inserter(stored.lines));
   return stored;
 }
 

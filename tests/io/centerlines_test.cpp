@@ -123,7 +123,7 @@ TEST_F(CenterlineFiles, VtpIsReadInEachEncodingOfVtkAndNeverInPart) {
     SCOPED_TRACE(encoding);
     const std::string text = fixture_text(fmt::format("fork_{}.vtp", encoding));
     expect_same(read("a.vtp", text).lines, kFork);
-    expect_refused("a.vtp", replaced(text, "Points=\"5\"", "Points=\"50000000000\""),
+    expect_refused("a.vtp", replaced(text, "Points=\"5\"", "Points=\"5000000\""),
                    "15 values where");
     for (size_t size = 1; size < text.size(); size += 13) {
       try {

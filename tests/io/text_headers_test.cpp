@@ -192,7 +192,7 @@ TEST_F(TextHeaders, ErrorsNameTheLineOrField) {
   expect_refusal(nrrd({{"raw", "text"}}, "0 1 2 3 4 5\n6 7 8 9 10 40000"), "line 15");
   expect_refusal(meta({{"NDims = ", "NDims "}}, voxels), "line 2: 'NDims 3'");
   expect_refusal(meta({{"= Image", "= Tube"}}, voxels), "line 1: ObjectType");
-  expect_refusal(meta({{"0.75", "0,75"}}, voxels), "line 8: ElementSpacing: '0,75'");
+  expect_refusal(meta({{"0.75", "3/4"}}, voxels), "line 8: ElementSpacing: '3/4'");
   expect_refusal(meta({{"0.75", "0"}}, voxels), "line 8: ElementSpacing");
   expect_refusal(meta({{"DimSize", "Dims"}}, voxels), "no field 'DimSize'");
   expect_refusal(meta({{"NDims", "ElementNumberOfChannels = 3\nNDims"}}, voxels), "vector of 3");

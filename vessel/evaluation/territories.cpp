@@ -1,11 +1,8 @@
 #include "vessel/evaluation/territories.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <sstream>
 
-#include "io/bytes.hpp"
-#include "tensor/error.hpp"
+#include "io/label_table.hpp"
 #include "vessel/sides.hpp"
 
 namespace dtunet::vessel::evaluation {
@@ -32,24 +29,8 @@ std::vector<Territory> with_unions(const std::vector<Territory>& listed) {
 }  // namespace
 
 std::vector<Territory> read_listed_territories(const std::filesystem::path& table) {
-  std::istringstream lines{std::string(io::text_of(io::MappedFile(table).bytes()))};
   std::vector<Territory> territories;
-  std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    if (line.empty()) continue;
-    int label = 0;
-    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), label);
-    if (error != std::errc() && number == 1) continue;
-    const size_t name = end - line.data() + 1;
-    if (error != std::errc() || *end != '\t' || line[name] == '\t') {
-      fail("{}: line {} is not a whole number, a tab and a name; correct it", table.native(),
-           number);
-    }
-    add_label(territories, line.substr(name, line.find('\t', name) - name), label);
-  }
-  if (territories.empty())
-    fail("{}: names no territory; add lines of a label, a tab and a name", table.native());
+  for (const auto& [label, name] : io::read_label_table(table)) add_label(territories, name, label);
   return territories;
 }
 

@@ -13,8 +13,7 @@ struct Territory {
   std::set<float> labels;
 };
 
-/// From lines of a label, a tab and a name, after an optional heading. Lines of one name are one
-/// territory.
+/// From a table of labels and names. Lines of one name are one territory.
 std::vector<Territory> read_listed_territories(const std::filesystem::path& table);
 
 /// Those and their unions: "MCA left" also counts towards "MCA" and towards "left", and likewise

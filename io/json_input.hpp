@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tensor/error.hpp"
+
+namespace dtunet::io {
+
+/// Why the text is no JSON, or is nested beyond the limit; comments are allowed. It builds no
+/// value: copying or printing a deep one would overflow the stack.
+std::optional<std::string> json_fault(std::string_view text);
+
+/// Text from outside as a value of nlohmann's library.
+template <class Json>
+Json parse_json(std::string_view text, typename Json::parser_callback_t on_event = nullptr) {
+  if (const auto fault = json_fault(text)) fail("{}; correct it, and save it as UTF-8", *fault);
+  return Json::parse(text, on_event, true, /*ignore_comments=*/true);
+}
+
+}  // namespace dtunet::io
