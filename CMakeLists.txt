@@ -12,6 +12,7 @@ cmake_dependent_option(DTUNET_TESTS "Build the tests and benchmarks" ${PROJECT_I
 option(DTUNET_INSTALL "Take part in cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(DTUNET_PYTHON "Build the Python package's module; pip sets this" OFF)
 option(DTUNET_WERROR "Treat compiler warnings as errors" OFF)
+option(DTUNET_FUZZ "Link the fuzzer, with clang; scripts/fuzz sets this" OFF)
 
 include(cmake/Compilers.cmake)
 include(cmake/Dependencies.cmake)
@@ -42,6 +43,7 @@ endif()
 if(DTUNET_TESTS)
   enable_testing()
   add_subdirectory(examples)
+  add_subdirectory(fuzz)
   add_subdirectory(tests)
 endif()
 
