@@ -123,6 +123,9 @@ Settings Settings::from_json(const std::string& text) {
   const auto fits_network = [](double size) {
     return size > 0 && size <= 512 && std::fmod(size, kSizeStep) == 0;
   };
+  const auto optional_share = [&](const std::string& path) {
+    return root.contains(Json::json_pointer(path)) ? number(root, path, 0, 1) : 0;
+  };
   const bool resamples = !(root.contains("spacing_mm") && root["spacing_mm"].is_null());
   return {.description = field<std::string>(root, "/description", "text"),
           .architecture = architecture_from(root),
@@ -139,9 +142,9 @@ Settings Settings::from_json(const std::string& text) {
           .window =
               three<int64_t>(root, "/windows/size", "three multiples of 8 up to 512", fits_network),
           .overlap = number(root, "/windows/overlap", 0, 0.9),
-          .smoothing_voxels =
-              root.contains("smoothing_voxels") ? number(root, "/smoothing_voxels", 0, 1) : 0,
+          .smoothing_voxels = optional_share("/smoothing_voxels"),
           .threshold = number(root, "/threshold", 0, 1),
+          .seed_threshold = optional_share("/seed_threshold"),
           .least_component_voxels = whole_number(root, "/least_component_voxels", 0, 1'000'000'000),
           .fill_cavities = field<bool>(root, "/fill_cavities", "true or false")};
 }
@@ -159,6 +162,7 @@ std::string Settings::to_json() const {
                   {"windows", {{"size", window}, {"overlap", overlap}}},
                   {"smoothing_voxels", smoothing_voxels},
                   {"threshold", threshold},
+                  {"seed_threshold", seed_threshold},
                   {"least_component_voxels", least_component_voxels},
                   {"fill_cavities", fill_cavities}};
   return io::json_text(root);

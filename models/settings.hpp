@@ -51,6 +51,7 @@ struct Settings {
 
   double smoothing_voxels = 0;  // the sigma of a Gaussian over the first output, on its own grid
   double threshold = 0;
+  double seed_threshold = 0;  // a component must have a voxel above this
   int64_t least_component_voxels = 0;
   bool fill_cavities = false;
 };

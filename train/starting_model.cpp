@@ -27,9 +27,17 @@ void set_target(Settings& settings, Target target) {
                                             {Target::distance, 0.3},
                                             {Target::heatmap, 0.2}};
   settings.target = target;
-  settings.smoothing_voxels = 0;
+
   settings.threshold = thresholds.at(target);
   settings.least_component_voxels = target == Target::lumen ? usual.least_component_voxels : 10;
+}
+
+/// Both numbers were measured on networks that phantoms have made sure of themselves. They could
+/// erase what one trained on other data finds.
+void set_cleaning(Settings& settings, const Recipe& recipe) {
+  const bool cleans = recipe.phantoms && recipe.target == Target::lumen;
+  settings.smoothing_voxels = cleans ? 0.55 : 0;
+  settings.seed_threshold = cleans ? 0.88 : 0;
 }
 
 /// Intensities and masking for the modality, with the recipe's choice of a brain mask.
@@ -130,6 +138,7 @@ models::Model starting_model(const Recipe& recipe, const DataSet& data) {
   models::Model model =
       recipe.init.empty() ? new_model(recipe, data) : model_to_fine_tune(recipe, data);
   if (model.settings.target != recipe.target) set_target(model.settings, recipe.target);
+  set_cleaning(model.settings, recipe);
   std::ranges::reverse_copy(recipe.patch, model.settings.window.begin());
   expect_frozen_to_exist(recipe, model.weights);
   // Through the stored form, so that no run ends in a model that would not open.

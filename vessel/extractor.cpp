@@ -163,6 +163,11 @@ Extractor::Segmentation Extractor::segment(Tensor image, const Scene& scene, Ext
   Tensor lumen =
       kernels::threshold(probability, static_cast<float>(settings().threshold),
                          part_of(scene.allowed_by(settings()), box, probability.device()));
+  if (settings().seed_threshold > settings().threshold) {
+    const Tensor seeds =
+        kernels::threshold(probability, static_cast<float>(settings().seed_threshold));
+    lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
+  }
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
   const kernels::Components kept = kernels::remove_small_components(

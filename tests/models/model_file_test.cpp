@@ -44,6 +44,7 @@ TEST_F(ModelFiles, KeepEverySettingAndWeight) {
   model.settings.spacing_mm.reset();
   model.settings.window = {8, 16, 24};
   model.settings.smoothing_voxels = 0.25;
+  model.settings.seed_threshold = 0.75;
   const Model loaded = load_model(saved(encode_model(model)));
   EXPECT_EQ(loaded.settings, model.settings);
   ASSERT_EQ(loaded.weights.size(), state.tensors.size());

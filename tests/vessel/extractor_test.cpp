@@ -60,6 +60,20 @@ TEST_P(Extracting, TakesVesselsAloneWithoutBeingToldTheModality) {
   EXPECT_GT(dice(run(extract, alone, tube.grid).lumen, tube.lumen), 0.8);
 }
 
+TEST_P(Extracting, KeepsAComponentWholeOrNotAtAllByItsSeeds) {
+  const Tube tube({44, 40, 36}, {0.5, 0.5, 0.5});
+  const auto voxels_with = [&](double seed_threshold) {
+    models::Model model = models::load_model("ct");
+    model.settings.seed_threshold = seed_threshold;
+    Extractor extract(model, {device(), kernels::parse_precision("auto", device())});
+    return run(extract, tube.image, tube.grid).facts.lumen_voxels;
+  };
+  const int64_t all = voxels_with(0);
+  EXPECT_GT(all, 0);
+  EXPECT_EQ(voxels_with(0.9), all);
+  EXPECT_EQ(voxels_with(1), 0);
+}
+
 TEST_P(Extracting, ResamplesFineAndThickVoxelsAndAnswersOnTheScansGrid) {
   for (const Tube& tube :
        {Tube({100, 90, 80}, {0.2, 0.2, 0.2}), Tube({44, 40, 14}, {0.5, 0.5, 1.25})}) {
