@@ -110,12 +110,12 @@ class Batch {
   Extraction find_vessels(const io::Volume& scan, const Tensor& mask, Summary& summary,
                           Stopwatch& clock) {
     std::optional<Registration> registration;
+    const bool atlas_masks = atlas_ && !mask.defined() && request_.options.brain_mask;
     if (atlas_) {
-      registration.emplace(*atlas_, scan.voxels, scan.grid, request_.options.device);
+      registration.emplace(*atlas_, scan.voxels, scan.grid, request_.options.device, atlas_masks);
       summary.atlas_similarity = registration->similarity();
       clock.lap("atlas");
     }
-    const bool atlas_masks = registration && !mask.defined() && request_.options.brain_mask;
     Extraction result = extractor(summary.models)(
         scan.voxels, scan.grid, atlas_masks ? registration->brain_mask() : mask, clock,
         [&](int64_t done, int64_t total) { listener_.progressed(done, total); });

@@ -130,7 +130,7 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   clock.lap("mask");
 
   Segmentation found = segment(std::move(image), scene, result.facts, clock, progress);
-  result.searched = scene.allowed_by(settings());
+  if (options_.graph) result.searched = scene.allowed_by(settings());
   for (Tensor* volume : {&found.lumen, &found.line, &found.probability, &result.searched}) {
     if (volume->defined()) *volume = orientation.from_canonical(*volume);
   }

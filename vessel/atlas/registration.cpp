@@ -60,15 +60,16 @@ Coordinates coordinates_of(const io::Point& point) {
 }  // namespace
 
 Registration::Registration(const Atlas& atlas, const Tensor& scan, const io::Grid& grid,
-                           Device device)
-    : grid_(grid), territories_(atlas.territories()) {
+                           Device device, bool with_mask)
+    : grid_(grid), device_(device), territories_(atlas.territories()) {
   expect_tensor("the scan", scan, grid.shape(), DType::f32, scan.device());
   if (looks_like_offset_ct(scan))
     fail("the scan's soft tissue is near 1060, not in Hounsfield units: subtract 1024 from it");
   const Orientation orientation(grid);
   const Tensor hu = orientation.to_canonical(scan.to(device));
   alignment_ = align(atlas, hu, orientation.grid());
-  mask_ = orientation.from_canonical(mask_within_bone(atlas, alignment_, hu, orientation.grid()));
+  if (with_mask)
+    mask_ = orientation.from_canonical(mask_within_bone(atlas, alignment_, hu, orientation.grid()));
   alignment_.field = alignment_.field.to(Device::cpu());
 }
 
@@ -79,15 +80,15 @@ io::Point Registration::to_atlas(const io::Point& ras_mm) const {
 
 std::string Registration::territory_at(const io::Point& ras_mm) const {
   if (!territories_) return {};
-  const Coordinates at = alignment_.warp({}, territories_->grid.to_world)(coordinates_of(ras_mm));
+  const Coordinates at = coordinates_of(territories_->grid.to_world.inverse()(to_atlas(ras_mm)));
   return territories_->names[Image<uint8_t>(territories_->labels).nearest(at, 0)];
 }
 
 Tensor Registration::territories() const {
   if (!territories_) fail("the atlas has no territories.nii.gz; add it as docs/atlas.md describes");
   Alignment there = alignment_;
-  there.field = there.field.to(mask_.device());
-  return pulled_labels(territories_->labels.to(mask_.device()),
+  there.field = there.field.to(device_);
+  return pulled_labels(territories_->labels.to(device_),
                        there.warp(grid_.to_world, territories_->grid.to_world), extent_of(grid_));
 }
 

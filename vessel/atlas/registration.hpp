@@ -11,9 +11,11 @@ class Registration {
  public:
   /// The scan is f32 in Hounsfield units, in any axis order and on any device. The work is done on
   /// `device`. Fails unless the atlas fits.
-  Registration(const Atlas& atlas, const Tensor& scan, const io::Grid& grid, Device device);
+  Registration(const Atlas& atlas, const Tensor& scan, const io::Grid& grid, Device device,
+               bool with_mask = true);
 
-  /// The cranial cavity and the arteries that enter it: u8 on the scan's grid, on `device`.
+  /// The cranial cavity and the arteries that enter it: u8 on the scan's grid, on `device`. Absent
+  /// unless it was asked for.
   Tensor brain_mask() const { return mask_; }
 
   /// Where a place of the scan lies in the atlas, in RAS millimetres.
@@ -30,6 +32,7 @@ class Registration {
 
  private:
   io::Grid grid_;
+  Device device_;
   Alignment alignment_;  // on the CPU
   std::optional<TerritoryMap> territories_;
   Tensor mask_;
