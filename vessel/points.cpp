@@ -4,25 +4,15 @@
 
 #include "io/point_cloud.hpp"
 #include "kernels/expect.hpp"
-#include "kernels/topology/bit_mask.hpp"
-#include "kernels/topology/bits.cuh"
 #include "tensor/error.hpp"
+#include "vessel/host_mask.hpp"
 
 namespace dtunet::vessel {
 namespace {
 
-/// Calls `visit(z, y, x)` for each non-zero voxel.
-template <class Visit>
-void for_each_voxel(const Tensor& mask, const io::Grid& grid, Visit visit) {
-  kernels::expect_tensor("mask", mask, grid.shape(), DType::u8, Device::cpu());
-  const kernels::BitMask bits = kernels::BitMask::pack(mask);
-  const std::span<const uint64_t> words(bits.words(), bits.layout.words());
-  for (int64_t word = 0; word < std::ssize(words); ++word) {
-    if (words[word] == 0) continue;
-    const auto [z, y, x] = bits.layout.coordinates(64 * word);
-    for (uint64_t left = words[word]; left != 0; left &= left - 1)
-      visit(z, y, x + kernels::lowest_bit(left));
-  }
+HostMask checked(const Tensor& mask, const io::Grid& grid) {
+  kernels::expect_tensor("mask", mask, grid.shape(), DType::u8, mask.device());
+  return HostMask(mask);
 }
 
 io::Point place(const io::Grid& grid, double z, double y, double x) {
@@ -33,22 +23,21 @@ io::Point place(const io::Grid& grid, double z, double y, double x) {
 
 Points voxel_centres(const Tensor& mask, const io::Grid& grid) {
   Points centres;
-  for_each_voxel(mask.to(Device::cpu()), grid,
-                 [&](int64_t z, int64_t y, int64_t x) { centres.push_back(place(grid, z, y, x)); });
+  checked(mask, grid).for_each_voxel([&](int64_t z, int64_t y, int64_t x) {
+    centres.push_back(place(grid, z, y, x));
+  });
   return centres;
 }
 
 Points wall_points(const Tensor& mask, const io::Grid& grid) {
   constexpr int kSteps[6][3] = {{-1, 0, 0}, {1, 0, 0},  {0, -1, 0},
                                 {0, 1, 0},  {0, 0, -1}, {0, 0, 1}};
-  const Tensor on_host = mask.to(Device::cpu());
-  const uint8_t* voxels = on_host.data<uint8_t>();
+  const HostMask voxels = checked(mask, grid);
   const kernels::Extent extent = kernels::Extent::of(mask);
   Points wall;
-  for_each_voxel(on_host, grid, [&](int64_t z, int64_t y, int64_t x) {
+  voxels.for_each_voxel([&](int64_t z, int64_t y, int64_t x) {
     for (const auto [dz, dy, dx] : kSteps) {
-      if (extent.contains(z + dz, y + dy, x + dx) &&
-          voxels[extent.offset(z + dz, y + dy, x + dx)] == 0) {
+      if (extent.contains(z + dz, y + dy, x + dx) && !voxels.has(z + dz, y + dy, x + dx)) {
         wall.push_back(place(grid, z + dz / 2.0, y + dy / 2.0, x + dx / 2.0));
       }
     }

@@ -5,13 +5,11 @@
 
 #include "io/centerlines/lengths.hpp"
 #include "kernels/extent.hpp"
-#include "vessel/graph/vectors.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel {
 namespace {
 
-using io::Point;
-using tracing::dot;
 using Voxel = std::array<int64_t, 3>;
 
 Voxel voxel_at(const Point& at) {
@@ -63,14 +61,15 @@ struct Ball {
 /// The room that a ball sweeps as it moves and grows evenly into another.
 class Sweep {
  public:
-  Sweep(const Ball& from, const Ball& to) : from_(from), growth_(to.radius - from.radius) {
-    for (int axis = 0; axis < 3; ++axis) way_[axis] = to.centre[axis] - from.centre[axis];
-    curvature_ = dot(way_, way_) - growth_ * growth_;
-  }
+  Sweep(const Ball& from, const Ball& to)
+      : from_(from),
+        growth_(to.radius - from.radius),
+        way_(to.centre - from.centre),
+        curvature_(dot(way_, way_) - growth_ * growth_) {}
 
   /// Squared distance less squared radius is a parabola in the share of the way.
   bool holds(Point point) const {
-    for (int axis = 0; axis < 3; ++axis) point[axis] -= from_.centre[axis];
+    point = point - from_.centre;
     const double slope = dot(point, way_) + from_.radius * growth_;
     const double larger_end = growth_ > 0 ? 1 : 0;
     const double share = curvature_ > 0 ? std::clamp(slope / curvature_, 0.0, 1.0) : larger_end;
@@ -81,8 +80,8 @@ class Sweep {
  private:
   Ball from_;
   double growth_;
-  Point way_{};
-  double curvature_ = 0;
+  Point way_;
+  double curvature_;
 };
 
 void fill(const Ball& from, const Ball& to, const io::Grid& grid, const io::Affine& to_voxels,
@@ -91,11 +90,11 @@ void fill(const Ball& from, const Ball& to, const io::Grid& grid, const io::Affi
   const Point b = to_voxels(to.centre);
   Voxel low{};
   Voxel high{};
+  const Point reach = reach_of_ball(to_voxels, std::max(from.radius, to.radius));
   for (int axis = 0; axis < 3; ++axis) {
-    const auto& row = to_voxels.rows[axis];
-    const double reach = std::max(from.radius, to.radius) * std::hypot(row[0], row[1], row[2]);
-    low[axis] = std::max(std::ceil(std::min(a[axis], b[axis]) - reach), 0.0);
-    high[axis] = std::min(std::floor(std::max(a[axis], b[axis]) + reach), grid.size[axis] - 1.0);
+    low[axis] = std::max(std::ceil(std::min(a[axis], b[axis]) - reach[axis]), 0.0);
+    high[axis] =
+        std::min(std::floor(std::max(a[axis], b[axis]) + reach[axis]), grid.size[axis] - 1.0);
   }
   const Sweep sweep(from, to);
   for (int64_t k = low[2]; k <= high[2]; ++k) {

@@ -7,27 +7,27 @@
 #include "io/centerlines/lengths.hpp"
 #include "io/centerlines/network.hpp"
 #include "tensor/error.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
 
 /// The middles of equal pieces, so that no junction counts once for each of its branches.
 void add_samples(const io::Polyline& run, double step_mm, Vessels& vessels) {
-  const Points& points = run.points;
   const std::vector<double>& radii = run.radii_mm;
-  const double length = io::length_along(run);
+  if (run.points.size() == 1) {
+    vessels.centerline.push_back(run.points.front());
+    vessels.radii_mm.push_back(std::max(0.0, radii.front()));
+    return;
+  }
+  const double length = length_of(run.points);
   const int64_t pieces = std::max(1L, std::lround(length / step_mm));
-  size_t from = 0;
-  double passed = 0;
+  Walk walk(run.points);
   for (int64_t piece = 0; piece < pieces; ++piece) {
-    const double along = (piece + 0.5) * length / pieces;
-    const auto next_mm = [&] { return io::distance_between(points[from], points[from + 1]); };
-    for (; from + 2 < points.size() && passed + next_mm() < along; ++from) passed += next_mm();
-    const size_t to = std::min(from + 1, points.size() - 1);
-    const double share = to == from ? 0 : (along - passed) / next_mm();
-    vessels.centerline.push_back(io::point_between(points[from], points[to], share));
-    const bool known = radii[from] > 0 && radii[to] > 0;
-    vessels.radii_mm.push_back(known ? std::lerp(radii[from], radii[to], share) : 0);
+    const Place place = walk.to((piece + 0.5) * length / pieces);
+    vessels.centerline.push_back(place.in(run.points));
+    const bool known = radii[place.index] > 0 && radii[place.index + 1] > 0;
+    vessels.radii_mm.push_back(known ? place.in(radii) : 0);
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "kernels/expect.hpp"
 #include "vessel/graph/edit.hpp"
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

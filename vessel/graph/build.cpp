@@ -6,10 +6,10 @@
 #include "vessel/graph/bridge.hpp"
 #include "vessel/graph/fit.hpp"
 #include "vessel/graph/measure.hpp"
-#include "vessel/graph/paths.hpp"
 #include "vessel/graph/prune.hpp"
 #include "vessel/graph/trace.hpp"
 #include "vessel/orientation.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

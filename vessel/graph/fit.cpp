@@ -4,7 +4,7 @@
 
 #include "vessel/graph/edit.hpp"
 #include "vessel/graph/fit_branch.hpp"
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "vessel/graph/caps.hpp"
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

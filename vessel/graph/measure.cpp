@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "vessel/graph/edit.hpp"
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

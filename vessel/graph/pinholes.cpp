@@ -4,10 +4,9 @@
 #include "vessel/graph/pinholes.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "vessel/graph/edit.hpp"
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {
@@ -15,44 +14,80 @@ namespace {
 constexpr double kPinholeSquareVoxels = 6;
 constexpr size_t kMostNodesSearched = 32;
 
+/// Finds loops. In dense noise it searches from every branch, so it keeps all that a search reads
+/// in one compact table, and allocates nothing until it has found a loop.
 class Loops {
  public:
-  explicit Loops(const Graph& graph)
-      : removed(graph.branches.size()),
-        graph_(graph),
-        arms_(arms_by_node(graph)),
-        lengths_(lengths_of(graph)) {}
-
-  /// The points of the shortest loop through a branch; none if there is none nearby.
-  Points through(size_t branch) const {
-    const size_t start = graph_.branches[branch].from.node;
-    std::map<size_t, Arm> way_back;  // Dijkstra's search, from `start` round to the other end
-    std::multimap<double, Arm> open{{0, {branch, true}}};
-    while (!open.empty() && way_back.size() < kMostNodesSearched && !way_back.contains(start)) {
-      const auto [mm, arm] = *open.begin();
-      open.erase(open.begin());
-      const size_t node = arm.far_node(graph_);
-      if (!way_back.try_emplace(node, Arm{arm.branch, !arm.is_start}).second) continue;
-      for (const Arm next : arms_[node]) {
-        if (next.branch != arm.branch && !removed[next.branch])
-          open.emplace(mm + lengths_[next.branch], next);
-      }
+  explicit Loops(const Graph& graph) : graph_(graph) {
+    const std::vector<double> lengths = lengths_of(graph);
+    for (const std::vector<Arm>& arms : arms_by_node(graph)) {
+      first_links_.push_back(links_.size());
+      for (const Arm arm : arms) links_.push_back({arm, arm.far_node(graph), lengths[arm.branch]});
     }
-    Points loop;
-    for (auto step = way_back.find(start); step != way_back.end();) {
-      const Arm arm = step->second;
-      std::ranges::copy(arm.outwards(graph_).points, std::back_inserter(loop));
-      step = arm.branch == branch ? way_back.end() : way_back.find(arm.far_node(graph_));
-    }
-    return loop;
+    first_links_.push_back(links_.size());
   }
 
-  std::vector<char> removed;
+  /// The points of the shortest loop through a branch; none if there is none nearby.
+  Points through(size_t branch, const std::vector<char>& removed) {
+    // Dijkstra's search, from the branch's far end round to its start.
+    const Branch& first = graph_.branches[branch];
+    settled_.clear();
+    open_.assign({{{{branch, true}, first.to.node, 0}, 0}});
+    while (!open_.empty() && settled_.size() < kMostNodesSearched) {
+      const Link last = settled_.emplace_back(open_.back()).link;
+      open_.pop_back();
+      if (last.node == first.from.node) return way_back();
+      for (size_t i = first_links_[last.node]; i < first_links_[last.node + 1]; ++i) {
+        const auto& [arm, node, mm] = links_[i];
+        if (arm.branch != last.arm.branch && !removed[arm.branch])
+          offer({{arm, node, last.mm + mm}, settled_.size() - 1});
+      }
+    }
+    return {};
+  }
 
  private:
+  struct Link {
+    Arm arm;
+    size_t node = 0;  // to which it leads
+    double mm = 0;
+  };
+
+  /// A way from the start, by its last link, which has the length of the whole.
+  struct Way {
+    Link link;
+    size_t before = 0;  // among the settled
+  };
+
+  /// Keeps the shortest way to each node, and the nearest node last. Of equals the first wins.
+  void offer(const Way& way) {
+    const auto is_rival = [&](const Way& other) { return other.link.node == way.link.node; };
+    if (std::ranges::any_of(settled_, is_rival)) return;
+    if (const auto rival = std::ranges::find_if(open_, is_rival); rival != open_.end()) {
+      if (rival->link.mm <= way.link.mm) return;
+      open_.erase(rival);
+    }
+    const auto is_nearer = [&](const Way& other) { return other.link.mm <= way.link.mm; };
+    open_.insert(std::ranges::find_if(open_, is_nearer), way);
+    if (open_.size() + settled_.size() > kMostNodesSearched) open_.erase(open_.begin());
+  }
+
+  Points way_back() const {
+    Points loop;
+    for (size_t step = settled_.size() - 1;; step = settled_[step].before) {
+      const Arm arm = settled_[step].link.arm;
+      const Points& points = graph_.branches[arm.branch].path.points;
+      arm.is_start ? loop.insert(loop.end(), points.rbegin(), points.rend())
+                   : loop.insert(loop.end(), points.begin(), points.end());
+      if (step == 0) return loop;
+    }
+  }
+
   const Graph& graph_;
-  std::vector<std::vector<Arm>> arms_;
-  std::vector<double> lengths_;
+  std::vector<Link> links_;
+  std::vector<size_t> first_links_;  // of each node
+  std::vector<Way> settled_;
+  std::vector<Way> open_;
 };
 
 /// Laces the loop's two sides together from its outermost point on, and adds up the area in which
@@ -94,12 +129,13 @@ void open_pinhole_loops(Graph& graph, const Probe& probe) {
   std::ranges::sort(by_radius);
 
   Loops loops(graph);
+  std::vector<char> removed(graph.branches.size());
   for (const auto& [radius, branch] : by_radius) {
-    const Points loop = loops.through(branch);
-    loops.removed[branch] = !loop.empty() && is_round_pinhole(loop, probe);
+    const Points loop = loops.through(branch, removed);
+    removed[branch] = !loop.empty() && is_round_pinhole(loop, probe);
   }
   Groups heirs(graph.nodes.size());
-  rebuild(graph, loops.removed, heirs);
+  rebuild(graph, removed, heirs);
 }
 
 }  // namespace dtunet::vessel::tracing

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {
@@ -42,18 +42,10 @@ double ranked(std::array<double, kRays> values, int rank) {
 }  // namespace
 
 Probe::Probe(const Tensor& lumen, const io::Grid& grid)
-    : lumen_(lumen.to(Device::cpu())),
-      voxels_(lumen_.data<uint8_t>()),
+    : lumen_(lumen),
       grid_(grid),
       to_voxels_(grid.to_world.inverse()),
       voxel_mm_(voxel_mm_of(grid)) {}
-
-Point Probe::times(const io::Affine& matrix, const Point& vector) {
-  const auto row = [&](int i) {
-    return dot({matrix.rows[i][0], matrix.rows[i][1], matrix.rows[i][2]}, vector);
-  };
-  return {row(0), row(1), row(2)};
-}
 
 Probe::Index Probe::rounded(const Point& indices) {
   const auto round = [&](int i) { return static_cast<int64_t>(std::floor(indices[i] + 0.5)); };
@@ -61,22 +53,20 @@ Probe::Index Probe::rounded(const Point& indices) {
 }
 
 bool Probe::in_volume(const Index& at) const {
-  const auto fits = [&](int axis) { return at[axis] >= 0 && at[axis] < grid_.size[axis]; };
-  return fits(0) && fits(1) && fits(2);
+  return lumen_.layout().extent.contains(at[2], at[1], at[0]);
 }
 
-bool Probe::is_lumen(const Index& at) const {
-  return in_volume(at) && voxels_[(at[2] * grid_.size[1] + at[1]) * grid_.size[0] + at[0]] != 0;
-}
+bool Probe::is_lumen(const Index& at) const { return lumen_.has(at[2], at[1], at[0]); }
 
 bool Probe::contains(const Point& point) const {
-  return is_lumen(rounded(times(to_voxels_, point)));
+  return is_lumen(rounded(linear_part(to_voxels_, point)));
 }
 
 Reach Probe::reach(const Point& from, const Point& direction) const {
-  const Point start = times(to_voxels_, from);
-  const Point speed = times(to_voxels_, direction);
+  const Point start = linear_part(to_voxels_, from);
+  const Point speed = linear_part(to_voxels_, direction);
   Index at = rounded(start);
+  if (!is_lumen(at)) return {0, !in_volume(at)};
   Point between_faces{};
   Point to_face{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -85,12 +75,25 @@ Reach Probe::reach(const Point& from, const Point& direction) const {
     to_face[axis] = speed[axis] == 0 ? std::numeric_limits<double>::infinity()
                                      : (0.5 - past_centre) * between_faces[axis];
   }
+  // The mask's empty frame ends every ray. Constant axes keep the walk in registers.
+  const kernels::BitLayout& layout = lumen_.layout();
+  int64_t position = layout.position(at[2], at[1], at[0]);
   double mm = 0;
-  while (is_lumen(at)) {
-    const auto axis = std::ranges::min_element(to_face) - to_face.begin();
+  const auto cross_face = [&](int axis, int64_t stride) {
+    const int64_t sign = speed[axis] < 0 ? -1 : 1;
     mm = to_face[axis];
     to_face[axis] += between_faces[axis];
-    at[axis] += speed[axis] < 0 ? -1 : 1;
+    at[axis] += sign;
+    position += sign * stride;
+  };
+  while (lumen_.is_set(position)) {
+    if (to_face[2] < std::min(to_face[0], to_face[1])) {
+      cross_face(2, layout.slice);
+    } else if (to_face[1] < to_face[0]) {
+      cross_face(1, layout.row);
+    } else {
+      cross_face(0, 1);
+    }
   }
   return {mm, !in_volume(at)};
 }
@@ -150,12 +153,8 @@ bool Probe::sees(const Point& from, const Point& to) const {
 }
 
 std::vector<Voxel> Probe::voxels_around(const Point& centre, double radius_mm) const {
-  const Point middle = times(to_voxels_, centre);
-  Point half{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto& row = to_voxels_.rows[axis];
-    half[axis] = radius_mm * norm({row[0], row[1], row[2]});
-  }
+  const Point middle = linear_part(to_voxels_, centre);
+  const Point half = reach_of_ball(to_voxels_, radius_mm);
   const Index first = rounded(middle - half);
   const Index last = rounded(middle + half);
   std::vector<Voxel> voxels;
@@ -164,7 +163,7 @@ std::vector<Voxel> Probe::voxels_around(const Point& centre, double radius_mm) c
       for (int64_t i = first[0]; i <= last[0]; ++i) {
         if (!in_volume({i, j, k})) continue;
         const Point indices{static_cast<double>(i), static_cast<double>(j), static_cast<double>(k)};
-        voxels.push_back({times(grid_.to_world, indices), is_lumen({i, j, k})});
+        voxels.push_back({linear_part(grid_.to_world, indices), is_lumen({i, j, k})});
       }
     }
   }

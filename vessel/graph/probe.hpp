@@ -1,7 +1,8 @@
 #pragma once
 
-#include "vessel/graph/vectors.hpp"
+#include "vessel/host_mask.hpp"
 #include "vessel/points.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel::tracing {
 
@@ -50,13 +51,11 @@ class Probe {
  private:
   using Index = std::array<int64_t, 3>;
 
-  static Point times(const io::Affine& matrix, const Point& vector);
   static Index rounded(const Point& indices);
   bool in_volume(const Index& at) const;
   bool is_lumen(const Index& at) const;
 
-  Tensor lumen_;
-  const uint8_t* voxels_;
+  HostMask lumen_;
   io::Grid grid_;
   io::Affine to_voxels_;
   double voxel_mm_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "vessel/graph/edit.hpp"
-#include "vessel/graph/paths.hpp"
 #include "vessel/graph/pinholes.hpp"
+#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

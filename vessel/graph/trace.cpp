@@ -1,43 +1,27 @@
 #include "vessel/graph/trace.hpp"
 
 #include "vessel/graph/edit.hpp"
-#include "vessel/graph/vectors.hpp"
+#include "vessel/host_mask.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {
 
-class Skeleton {
- public:
-  Skeleton(const Tensor& mask, const io::Grid& grid)
-      : mask_(mask.to(Device::cpu())), voxels_(mask_.span<uint8_t>()), size_(grid.size) {}
+/// For the indices (i, j, k).
+bool has(const HostMask& skeleton, const Point& at) {
+  return skeleton.has(static_cast<int64_t>(at[2]), static_cast<int64_t>(at[1]),
+                      static_cast<int64_t>(at[0]));
+}
 
-  /// The voxels' indices (i, j, k), in the order of memory.
-  Points indices() const { return voxel_centres(mask_, {size_, {}}); }
-
-  int64_t offset(const Point& at) const {
-    return static_cast<int64_t>((at[2] * size_[1] + at[1]) * size_[0] + at[0]);
+/// A diagonal step is no link if the line turns the corner through a voxel between its ends.
+bool is_linked(const HostMask& skeleton, const Point& at, const Point& step) {
+  if (!has(skeleton, at + step)) return false;
+  for (int axes = 1; axes < 7; ++axes) {
+    const Point part{step[0] * (axes & 1), step[1] * (axes >> 1 & 1), step[2] * (axes >> 2)};
+    if (part != Point{} && part != step && has(skeleton, at + part)) return false;
   }
-
-  /// A diagonal step is no link if the line turns the corner through a voxel between its ends.
-  bool is_linked(const Point& at, const Point& step) const {
-    if (!has(at + step)) return false;
-    for (int axes = 1; axes < 7; ++axes) {
-      const Point part{step[0] * (axes & 1), step[1] * (axes >> 1 & 1), step[2] * (axes >> 2)};
-      if (part != Point{} && part != step && has(at + part)) return false;
-    }
-    return true;
-  }
-
- private:
-  bool has(const Point& at) const {
-    const auto fits = [&](int axis) { return at[axis] >= 0 && at[axis] < size_[axis]; };
-    return fits(0) && fits(1) && fits(2) && voxels_[offset(at)] != 0;
-  }
-
-  Tensor mask_;
-  std::span<const uint8_t> voxels_;
-  std::array<int64_t, 3> size_;
-};
+  return true;
+}
 
 /// To the 13 neighbours that come later in memory.
 Points forward_steps() {
@@ -52,8 +36,9 @@ Points forward_steps() {
 }  // namespace
 
 Graph trace(const Tensor& skeleton, const io::Grid& grid) {
-  const Skeleton voxels(skeleton, grid);
-  const Points indices = voxels.indices();
+  const HostMask voxels(skeleton);
+  Points indices;
+  voxels.for_each_voxel([&](double k, double j, double i) { indices.push_back({i, j, k}); });
   Graph graph;
   graph.nodes.reserve(indices.size());
   for (const Point& at : indices) graph.nodes.push_back({grid.to_world(at)});
@@ -61,7 +46,7 @@ Graph trace(const Tensor& skeleton, const io::Grid& grid) {
   for (const Point& step : forward_steps()) {
     size_t to = 0;  // neighbours come in the order of their voxels, so one sweep finds them all
     for (size_t from = 0; from < indices.size(); ++from) {
-      if (!voxels.is_linked(indices[from], step)) continue;
+      if (!is_linked(voxels, indices[from], step)) continue;
       while (indices[to] != indices[from] + step) ++to;
       graph.branches.push_back(
           {{from}, {to}, {{graph.nodes[from].position, graph.nodes[to].position}}});

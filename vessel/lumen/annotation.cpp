@@ -5,14 +5,12 @@
 #include "kernels/volume/maps.hpp"
 #include "vessel/graph/build.hpp"
 #include "vessel/lumen/series.hpp"
-#include "vessel/lumen/space.hpp"
 #include "vessel/points.hpp"
 #include "vessel/tubes.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel {
 namespace {
-
-using lumen::Vec;
 
 /// From each dot to its nearest, and to the nearest on its other side.
 std::vector<io::Polyline> links_between(const Points& dots) {
@@ -21,18 +19,18 @@ std::vector<io::Polyline> links_between(const Points& dots) {
   const io::PointCloud cloud{dots};
   const io::PointTree tree(3, cloud);
   std::vector<io::Polyline> links;
-  for (const io::Point& from : dots) {
+  for (const Point& from : dots) {
     std::array<uint32_t, kNeighbours> others{};
     std::array<double, kNeighbours> squared{};
     const size_t found = tree.knnSearch(from.data(), kNeighbours, others.data(), squared.data());
-    const auto way_to = [&](size_t rank) { return Vec::of(dots[others[rank]]) - Vec::of(from); };
+    const auto way_to = [&](size_t rank) { return dots[others[rank]] - from; };
     size_t opposite = 2;
     while (opposite < found && dot(way_to(opposite), way_to(1)) >= 0) ++opposite;
     for (const size_t rank : {size_t{1}, opposite})
       if (rank < found) links.push_back({{from, dots[others[rank]]}});
   }
   const auto length_of = [](const io::Polyline& link) {
-    return length(Vec::of(link.points[1]) - Vec::of(link.points[0]));
+    return norm(link.points[1] - link.points[0]);
   };
   std::vector<double> lengths(links.size());
   std::ranges::transform(links, lengths.begin(), length_of);

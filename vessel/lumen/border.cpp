@@ -10,11 +10,11 @@ constexpr double kWall = 0.5;
 using Ray = Polar::value_type;
 
 Polar brightness_about(const Section& section, double ring_step, const Scan& scan) {
-  const Vec aside = 0.5 * scan.voxel_mm() * section.along;
+  const Point aside = 0.5 * scan.voxel_mm() * section.along;
   Polar brightness;
   for (int ray = 0; ray < kRays; ++ray) {
     for (int ring = 0; ring < kCutRings; ++ring) {
-      const Vec place = section.place(ray, ring * ring_step);
+      const Point place = section.place(ray, ring * ring_step);
       const double value = (scan(place - aside) + scan(place + aside)) / 2;
       brightness[ray][ring] = (value - section.outside) / section.contrast();
     }
@@ -97,7 +97,7 @@ Border find_border(const Section& section, double noise, const Scan& scan) {
         crossing && *crossing <= foreign[ray] ? clarity_of(brightness[ray], *crossing, behind) : 0;
     border[ray].place = section.centre + distance * ray_in_plane(ray);
     if (foreign[ray] < kCutRings) {
-      const Vec obstacle =
+      const Point obstacle =
           section.centre +
           obstacle_at(section, ray, foreign[ray] * ring_step, scan) * ray_in_plane(ray);
       border[ray].obstacle = obstacle;

@@ -8,11 +8,11 @@ namespace dtunet::vessel::lumen {
 
 /// Where a ray leaves the vessel, in the plane of its section.
 struct BorderPoint {
-  Vec place;
+  Point place{};
   /// 1 at a clean fall to the background; near 0 against bone or another vessel.
   double clarity = 0;
   /// A place on the ray that is surely outside, if it ran into something else.
-  std::optional<Vec> obstacle{};
+  std::optional<Point> obstacle{};
 };
 using Border = std::array<BorderPoint, kRays>;
 

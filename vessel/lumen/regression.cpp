@@ -12,8 +12,8 @@ double robust_weight(double residual, double limit) {
   return std::abs(share) < 1 ? (1 - share * share) * (1 - share * share) : 0;
 }
 
-double off_circle(const Section& section, Vec place) {
-  return length(place - section.centre) - section.radius;
+double off_circle(const Section& section, const Point& place) {
+  return norm(place - section.centre) - section.radius;
 }
 
 double outlier_limit(const Section& section, double share_of_radius) {
@@ -27,10 +27,10 @@ using Sums = std::array<double, kSums>;
 
 Sums sums_of(const Section& section, const Border& border, double limit) {
   Sums sums{};
-  const auto add = [&](Vec place, double weight) {
-    if (weight == 0 || length(place - section.centre) == 0) return;
+  const auto add = [&](const Point& place, double weight) {
+    if (weight == 0 || norm(place - section.centre) == 0) return;
     const auto [x, y, z] = unit(place - section.centre);
-    const double h = x * place.x + y * place.y;
+    const double h = x * place[0] + y * place[1];
     const Sums terms{1, x, y, x * x, x * y, y * y, h, x * h, y * h};
     for (size_t i = 0; i < kSums; ++i) sums[i] += weight * terms[i];
   };
@@ -55,12 +55,12 @@ void solve_circle(Sums sums, Section& section) {
   const double xy = centred(kXY, kX, kY);
   const double xh = centred(kXH, kX, kH);
   const double yh = centred(kYH, kY, kH);
-  Vec centre = 1 / (xx * yy - xy * xy) * Vec{yy * xh - xy * yh, xx * yh - xy * xh, 0};
+  Point centre = 1 / (xx * yy - xy * xy) * Point{yy * xh - xy * yh, xx * yh - xy * xh, 0};
   // The line is in the vessel, so a circle that leaves it behind has found another.
   const double farthest = 0.8 * section.radius;
-  if (length(centre) > farthest) centre = farthest * unit(centre);
+  if (norm(centre) > farthest) centre = farthest * unit(centre);
   section.centre = centre;
-  section.radius = std::max((sums[kH] - centre.x * sums[kX] - centre.y * sums[kY]) / sums[kOne],
+  section.radius = std::max((sums[kH] - centre[0] * sums[kX] - centre[1] * sums[kY]) / sums[kOne],
                             kLeastRadius * section.voxel);
 }
 
@@ -86,8 +86,8 @@ std::vector<double> bulge_limits(const Segment& segment, const std::vector<Borde
 BulgeSums bulge_sums(const Section& section, const Border& border, double limit) {
   BulgeSums sums{};
   for (const auto& [place, clarity, obstacle] : border) {
-    const Vec offset = place - section.centre;
-    const double at = std::atan2(offset.y, offset.x) / kRayAngle + kRays;
+    const Point offset = place - section.centre;
+    const double at = std::atan2(offset[1], offset[0]) / kRayAngle + kRays;
     const int nearest = static_cast<int>(std::lround(at));
     const double bulge = off_circle(section, place);
     const double weight = clarity * robust_weight(bulge - section.bulge[nearest % kRays], limit);

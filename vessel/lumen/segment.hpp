@@ -17,17 +17,17 @@ using PerRay = std::array<double, kRays>;
 constexpr double kLeastRadius = 0.4;
 
 /// A ray's direction in the plane of a section, whose z is 0.
-Vec ray_in_plane(int ray);
+Point ray_in_plane(int ray);
 
 /// A plane across a line, and what is known of the vessel in it. Lengths are millimetres.
 struct Section {
-  Vec origin;  // on the line
-  Vec along;
-  Vec u;
-  Vec v;
+  Point origin{};  // on the line
+  Point along{};
+  Point u{};
+  Point v{};
   double voxel = 0;  // the width of one in this plane
 
-  Vec centre{};  // of the vessel, in the plane
+  Point centre{};  // of the vessel, in the plane
   double radius = 0;
   PerRay bulge{};  // by how much the wall lies outside that circle
   PerRay trust{};  // 1 where the scan shows the wall, 0 where it is inferred
@@ -39,8 +39,10 @@ struct Section {
   double mean_trust() const { return std::accumulate(trust.begin(), trust.end(), 0.0) / kRays; }
   bool shows_wall(double share) const { return mean_trust() > share && contrast() > 0; }
   double farthest_wall() const { return radius + std::max(0.0, std::ranges::max(bulge)); }
-  Vec place(Vec in_plane) const { return origin + in_plane.x * u + in_plane.y * v; }
-  Vec place(int ray, double distance) const { return place(centre + distance * ray_in_plane(ray)); }
+  Point place(const Point& in_plane) const { return origin + in_plane[0] * u + in_plane[1] * v; }
+  Point place(int ray, double distance) const {
+    return place(centre + distance * ray_in_plane(ray));
+  }
 };
 
 /// Evenly spaced sections, at least one.
@@ -52,7 +54,7 @@ struct Segment {
   double smoothing() const;
 };
 
-using Path = std::vector<Vec>;
+using Path = std::vector<Point>;
 
 /// The parts of the lines that lie in the scan, or near enough for their vessel to reach into it.
 std::vector<Path> paths_near(const Scan& scan, const std::vector<io::Polyline>& lines);

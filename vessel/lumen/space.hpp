@@ -3,29 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/grid.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel::lumen {
-
-struct Vec {
-  double x = 0;
-  double y = 0;
-  double z = 0;
-
-  static Vec of(const io::Point& point) { return {point[0], point[1], point[2]}; }
-  io::Point point() const { return {x, y, z}; }
-};
-
-inline Vec operator+(Vec a, Vec b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-inline Vec operator-(Vec a, Vec b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-inline Vec operator*(double factor, Vec a) { return {factor * a.x, factor * a.y, factor * a.z}; }
-inline double dot(Vec a, Vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-inline double length(Vec a) { return std::sqrt(dot(a, a)); }
-inline Vec unit(Vec a) { return 1 / length(a) * a; }
-inline Vec mix(Vec a, Vec b, double share) { return a + share * (b - a); }
-inline Vec cross(Vec a, Vec b) {
-  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
 
 /// A scan as a function of world millimetres.
 class Scan {
@@ -41,30 +21,24 @@ class Scan {
   }
 
   const io::Grid& grid() const { return grid_; }
-  Vec index_of(Vec place) const { return apply(to_index_, place); }
-  Vec place_of(Vec index) const { return apply(grid_.to_world, index); }
+  Point index_of(const Point& place) const { return apply(to_index_, place); }
+  Point place_of(const Point& index) const { return apply(grid_.to_world, index); }
 
   /// The side of a cube of a voxel's volume.
-  double voxel_mm() const { return std::cbrt(grid_.voxel_mm3()); }
+  double voxel_mm() const { return voxel_mm_of(grid_); }
 
   /// How wide a voxel is along a unit vector.
-  double voxel_mm(Vec direction) const {
+  double voxel_mm(const Point& direction) const {
     const auto& [x, y, z] = grid_.to_world.rows;
-    const auto row = [](const auto& numbers) { return Vec{numbers[0], numbers[1], numbers[2]}; };
-    return length(direction.x * row(x) + direction.y * row(y) + direction.z * row(z));
+    const auto row = [](const auto& numbers) { return Point{numbers[0], numbers[1], numbers[2]}; };
+    return norm(direction[0] * row(x) + direction[1] * row(y) + direction[2] * row(z));
   }
 
   /// How many voxels a ball reaches along i, j and k.
-  Vec reach_of(double radius_mm) const {
-    const auto norm = [&](int axis) {
-      const auto& row = to_index_.rows[axis];
-      return length({row[0], row[1], row[2]});
-    };
-    return radius_mm * Vec{norm(0), norm(1), norm(2)};
-  }
+  Point reach_of(double radius_mm) const { return reach_of_ball(to_index_, radius_mm); }
 
-  bool holds(Vec place) const {
-    const io::Point index = index_of(place).point();
+  bool holds(const Point& place) const {
+    const Point index = index_of(place);
     for (int axis = 0; axis < 3; ++axis) {
       if (index[axis] < -0.5 || index[axis] > static_cast<double>(grid_.size[axis]) - 0.5)
         return false;
@@ -73,8 +47,8 @@ class Scan {
   }
 
   /// Trilinear. The border's voxels go on outside, and what is not a number is 0.
-  double operator()(Vec place) const {
-    const io::Point index = index_of(place).point();
+  double operator()(const Point& place) const {
+    const Point index = index_of(place);
     const float* corner = voxels_;
     std::array<int64_t, 3> next{};
     std::array<float, 3> share{};
@@ -97,9 +71,8 @@ class Scan {
 
  private:
   // Unlike Affine's own operator, this is inlined into the loops over samples.
-  static Vec apply(const io::Affine& map, Vec a) {
-    const auto along = [&](const auto& row) { return dot({row[0], row[1], row[2]}, a) + row[3]; };
-    return {along(map.rows[0]), along(map.rows[1]), along(map.rows[2])};
+  static Point apply(const io::Affine& map, const Point& a) {
+    return linear_part(map, a) + Point{map.rows[0][3], map.rows[1][3], map.rows[2][3]};
   }
 
   const float* voxels_;

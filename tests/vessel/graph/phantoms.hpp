@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "vessel/graph/build.hpp"
-#include "vessel/graph/vectors.hpp"
+#include "vessel/vectors.hpp"
 
 // Synthetic lumens, drawn in millimetres around the middle of their volume.
 namespace dtunet::vessel::tracing {

@@ -1,18 +1,20 @@
 #include "tests/vessel/lumen/phantoms.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <numbers>
 
 #include "kernels/random.cuh"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
-#include "vessel/lumen/space.hpp"
 #include "vessel/tubes.hpp"
+#include "vessel/vectors.hpp"
 
 namespace dtunet::test {
 namespace {
 
-using vessel::lumen::Vec;
+using namespace vessel;
 
 constexpr double kPi = std::numbers::pi;
 constexpr double kSlabVoxels = 3;
@@ -29,9 +31,9 @@ class Draws {
     const double size = std::sqrt(-2 * std::log(between(1e-7, 1)));
     return size * std::cos(between(0, 2 * kPi));
   }
-  std::array<Vec, 3> axes() {
-    const Vec first = unit(Vec{normal(), normal(), normal()});
-    const Vec second = unit(cross(first, {normal(), normal(), normal()}));
+  std::array<Point, 3> axes() {
+    const Point first = unit(Point{normal(), normal(), normal()});
+    const Point second = unit(cross(first, {normal(), normal(), normal()}));
     return {first, second, cross(first, second)};
   }
 
@@ -64,37 +66,37 @@ struct Scene {
   double slope(double s) const { return bend * kPi / half * std::cos(s * kPi / half); }
 
   /// Across the vessel in x and y, and along it in z.
-  Vec straightened(Vec place) const {
+  Point straightened(const Point& place) const {
     const double s = dot(place, axes[0]);
     const double x = dot(place, axes[1]) - bend * std::sin(s * kPi / half);
     return {x / std::sqrt(1 + slope(s) * slope(s)), dot(place, axes[2]), s};
   }
 
-  Vec on_line(double s) const {
+  Point on_line(double s) const {
     const double off = has(Hardship::off_centre) ? radius(s) / 2 : 0;
     const double x = off * std::cos(side) * std::sqrt(1 + slope(s) * slope(s));
     return s * axes[0] + (bend * std::sin(s * kPi / half) + x) * axes[1] +
            off * std::sin(side) * axes[2];
   }
 
-  bool in_lumen(Vec at) const {
+  bool in_lumen(const Point& at) const {
     const double axis_ratio = has(Hardship::oval) ? 2 : 1;
-    return at.x * at.x / axis_ratio + at.y * at.y * axis_ratio < std::pow(radius(at.z), 2);
+    return at[0] * at[0] / axis_ratio + at[1] * at[1] * axis_ratio < std::pow(radius(at[2]), 2);
   }
 
   /// In contrasts above the background.
-  double brightness(Vec place) const {
-    const Vec at = straightened(place);
-    if (in_lumen(at)) return has(Hardship::fading) ? 1 - 0.7 * share_along(at.z) : 1;
-    const Vec aside{std::cos(side), std::sin(side), 0};
+  double brightness(const Point& place) const {
+    const Point at = straightened(place);
+    if (in_lumen(at)) return has(Hardship::fading) ? 1 - 0.7 * share_along(at[2]) : 1;
+    const Point aside{std::cos(side), std::sin(side), 0};
     if (has(Hardship::bone) && dot(at, aside) > options.radius + gap) return bone;
-    const Vec from_neighbour = Vec{at.x, at.y, 0} - (options.radius + neighbour) * aside;
-    return has(Hardship::touching) && length(from_neighbour) < neighbour ? 1 : 0;
+    const Point from_neighbour = Point{at[0], at[1], 0} - (options.radius + neighbour) * aside;
+    return has(Hardship::touching) && norm(from_neighbour) < neighbour ? 1 : 0;
   }
 
   LumenPhantomOptions options;
   double half;
-  std::array<Vec, 3> axes;
+  std::array<Point, 3> axes;
   double bend;
   double side;
   double neighbour;
@@ -103,7 +105,7 @@ struct Scene {
 };
 
 /// The mean over a voxel with these edges, from points that are spread evenly along each.
-double partial_volume(const Scene& scene, Vec centre, const std::array<Vec, 3>& edges) {
+double partial_volume(const Scene& scene, const Point& centre, const std::array<Point, 3>& edges) {
   constexpr int kPoints = 13;
   double sum = 0;
   for (int i = 0; i < kPoints; ++i) {
@@ -149,15 +151,15 @@ LumenPhantom::LumenPhantom(const LumenPhantomOptions& given) : options(given) {
   Draws draws(options.seed);
   const Scene scene(options, draws);
   const double voxel_mm = std::cbrt(options.spacing[0] * options.spacing[1] * options.spacing[2]);
-  std::array<Vec, 3> edges = draws.axes();
-  Vec corner{draws.between(0, 1), draws.between(0, 1), draws.between(0, 1)};
+  std::array<Point, 3> edges = draws.axes();
+  Point corner{draws.between(0, 1), draws.between(0, 1), draws.between(0, 1)};
   for (int axis = 0; axis < 3; ++axis) {
     edges[axis] = options.spacing[axis] / voxel_mm * edges[axis];
-    grid.size[axis] = std::llround(2 * scene.half / length(edges[axis]));
+    grid.size[axis] = std::llround(2 * scene.half / norm(edges[axis]));
     corner = corner - static_cast<double>(grid.size[axis]) / 2 * edges[axis];
   }
   for (int row = 0; row < 3; ++row) {
-    const auto mm = [&](Vec column) { return voxel_mm * column.point()[row]; };
+    const auto mm = [&](const Point& column) { return voxel_mm * column[row]; };
     grid.to_world.rows[row] = {mm(edges[0]), mm(edges[1]), mm(edges[2]), mm(corner)};
   }
 
@@ -169,23 +171,23 @@ LumenPhantom::LumenPhantom(const LumenPhantomOptions& given) : options(given) {
   const auto [columns, rows, slices] = grid.size;
   for (int64_t at = 0; at < scan.count(); ++at) {
     const std::array<int64_t, 3> index{at % columns, at / columns % rows, at / columns / rows};
-    Vec place = corner;
+    Point place = corner;
     for (int axis = 0; axis < 3; ++axis)
       place = place + static_cast<double>(index[axis]) * edges[axis];
-    const Vec straight = scene.straightened(place);
+    const Point straight = scene.straightened(place);
     values[at] = static_cast<float>(partial_volume(scene, place, edges));
     inside[at] = scene.in_lumen(straight);
-    const double slab = std::floor((straight.z + 0.75 * scene.half) / kSlabVoxels);
+    const double slab = std::floor((straight[2] + 0.75 * scene.half) / kSlabVoxels);
     slabs_[at] = slab + 1 <= 1.5 * scene.half / kSlabVoxels ? static_cast<int>(slab) : -1;
   }
-  blur_along(values, columns, 1, options.blur / length(edges[0]));
-  blur_along(values, rows, columns, options.blur / length(edges[1]));
-  blur_along(values, slices, columns * rows, options.blur / length(edges[2]));
+  blur_along(values, columns, 1, options.blur / norm(edges[0]));
+  blur_along(values, rows, columns, options.blur / norm(edges[1]));
+  blur_along(values, slices, columns * rows, options.blur / norm(edges[2]));
   for (float& value : values)
     value = options.background + options.contrast * value + options.noise * draws.normal();
 
   for (int step = -40; step <= 40; ++step)
-    line.points.push_back((voxel_mm * scene.on_line(step * scene.half / 20)).point());
+    line.points.push_back(voxel_mm * scene.on_line(step * scene.half / 20));
 }
 
 LumenScore LumenPhantom::score(const Tensor& found) const {

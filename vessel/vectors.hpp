@@ -4,8 +4,8 @@
 
 #include "io/grid.hpp"
 
-// The steps of `build_graph`, and here the arithmetic that they share.
-namespace dtunet::vessel::tracing {
+// Arithmetic on points and directions, inline for the loops over rays and samples.
+namespace dtunet::vessel {
 
 using io::Point;
 
@@ -30,7 +30,22 @@ inline double norm(const Point& a) { return std::sqrt(dot(a, a)); }
 /// Of length 1. Any direction serves for a vector of no length.
 inline Point unit(const Point& a) { return norm(a) > 0 ? 1 / norm(a) * a : Point{1, 0, 0}; }
 
+/// `share` of the way from `a` to `b`.
+inline Point mix(const Point& a, const Point& b, double share) { return a + share * (b - a); }
+
+/// The map without its translation.
+inline Point linear_part(const io::Affine& map, const Point& a) {
+  const auto along = [&](const auto& row) { return dot({row[0], row[1], row[2]}, a); };
+  return {along(map.rows[0]), along(map.rows[1]), along(map.rows[2])};
+}
+
+/// How many voxels a ball reaches along i, j and k.
+inline Point reach_of_ball(const io::Affine& to_voxels, double radius_mm) {
+  const auto along = [&](const auto& row) { return radius_mm * norm({row[0], row[1], row[2]}); };
+  return {along(to_voxels.rows[0]), along(to_voxels.rows[1]), along(to_voxels.rows[2])};
+}
+
 /// The side of a cube with a voxel's volume: what "a voxel" means as a length.
 inline double voxel_mm_of(const io::Grid& grid) { return std::cbrt(grid.voxel_mm3()); }
 
-}  // namespace dtunet::vessel::tracing
+}  // namespace dtunet::vessel

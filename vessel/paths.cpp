@@ -1,58 +1,22 @@
-#include "vessel/graph/paths.hpp"
+#include "vessel/paths.hpp"
 
 #include <algorithm>
 
-namespace dtunet::vessel::tracing {
+namespace dtunet::vessel {
 namespace {
 
 constexpr double kStepVoxels = 0.75;
 constexpr double kStairSigmaVoxels = 1.5;
 
-/// A place on a path: `share` of the way from point `index` to the next.
-struct Place {
-  size_t index = 0;
-  double share = 0;
-
-  template <class Value>
-  Value in(const std::vector<Value>& values) const {
-    return values[index] + share * (values[index + 1] - values[index]);
-  }
-};
-
-/// Finds the places at distances that never fall.
-class Walk {
- public:
-  explicit Walk(const Points& path) : path_(path) {}
-
-  Place to(double mm) {
-    while (index_ + 2 < path_.size() && behind_mm_ + step_mm() <= mm) {
-      behind_mm_ += step_mm();
-      ++index_;
-    }
-    return {index_, step_mm() > 0 ? std::min(1.0, (mm - behind_mm_) / step_mm()) : 0};
-  }
-
- private:
-  double step_mm() const { return norm(path_[index_ + 1] - path_[index_]); }
-
-  const Points& path_;
-  size_t index_ = 0;
-  double behind_mm_ = 0;
-};
-
-Points blurred(Points path, int passes) {
-  for (int pass = 0; pass < passes; ++pass) {
-    Point before = path.front();
-    for (size_t i = 1; i + 1 < path.size(); ++i) {
-      const Point here = path[i];
-      path[i] = 0.5 * here + 0.25 * (before + path[i + 1]);
-      before = here;
-    }
-  }
-  return path;
-}
-
 }  // namespace
+
+Place Walk::to(double mm) {
+  while (index_ + 2 < path_.size() && behind_mm_ + step_mm() <= mm) {
+    behind_mm_ += step_mm();
+    ++index_;
+  }
+  return {index_, step_mm() > 0 ? std::min(1.0, (mm - behind_mm_) / step_mm()) : 0};
+}
 
 double length_of(const Points& path) {
   double mm = 0;
@@ -84,9 +48,9 @@ void reverse(io::Polyline& line) {
   std::ranges::reverse(line.radii_mm);
 }
 
-io::Polyline resampled(const io::Polyline& line, double voxel_mm) {
+io::Polyline evenly_spaced(const io::Polyline& line, double most_mm) {
   const double length = length_of(line.points);
-  const int steps = std::max(1, static_cast<int>(std::ceil(length / (kStepVoxels * voxel_mm))));
+  const int steps = std::max(1, static_cast<int>(std::ceil(length / most_mm)));
   io::Polyline even;
   even.points.reserve(steps + 1);
   Walk walk(line.points);
@@ -97,6 +61,22 @@ io::Polyline resampled(const io::Polyline& line, double voxel_mm) {
   }
   even.points.back() = line.points.back();
   return even;
+}
+
+io::Polyline resampled(const io::Polyline& line, double voxel_mm) {
+  return evenly_spaced(line, kStepVoxels * voxel_mm);
+}
+
+Points blurred(Points path, int passes) {
+  for (int pass = 0; pass < passes; ++pass) {
+    Point before = path.front();
+    for (size_t i = 1; i + 1 < path.size(); ++i) {
+      const Point here = path[i];
+      path[i] = 0.5 * here + 0.25 * (before + path[i + 1]);
+      before = here;
+    }
+  }
+  return path;
 }
 
 // A blur pulls a bend inwards. Adding back the blur of what it removed undoes that, to second
@@ -117,4 +97,4 @@ Points without_steps(const Points& path, double voxel_mm) {
   return smoothed(resampled({path}, voxel_mm).points, kStairSigmaVoxels * voxel_mm);
 }
 
-}  // namespace dtunet::vessel::tracing
+}  // namespace dtunet::vessel
