@@ -114,16 +114,16 @@ RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, co
   std::optional<RunLock> own_lock;
   Split split;
   Checkpoint start;
-  std::vector<std::string> warnings;
   context.together([&] {
     split = split_for(recipe, data);
     start = starting_point(recipe, data, split, paths);
-    if (start.history.steps() == 0) warnings = check_preparable(split, start.model.settings);
+    // A run checks its own cases, but by then this one's folder would stand in the way of the next.
+    if (one_of_many && fold == 0 && start.history.steps() == 0)
+      prepare_cases({{}, data.cases}, start.model.settings, {});
     if (context.leads()) lock->expect_held();
     if (one_of_many && context.leads()) lock = &own_lock.emplace(paths, /*resume=*/true);
   });
   if (context.leads()) {
-    context.listener.warn(warnings);
     publish(top.recipe, whole.to_json());
     if (one_of_many) publish(paths.recipe, recipe.to_json());
   }

@@ -38,6 +38,8 @@ class PatchSource {
   /// As many as the soft skeleton needs for the widest vessel that a patch can show. It may be 0
   /// unless the options ask to measure that.
   virtual int soft_iterations() const = 0;
+  /// The same for a patch of any size.
+  virtual int soft_iterations_needed() const { return soft_iterations(); }
 };
 
 /// This rank's share of a batch, all zeros.

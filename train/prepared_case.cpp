@@ -68,38 +68,41 @@ Framing frame(CaseVolumes& volumes, const models::Settings& settings) {
   return {allowed, range, working, spacing};
 }
 
-}  // namespace
+/// 0 where the brain mask hides no more than a twentieth of the lumen.
+int64_t hidden_percent_of(const Tensor& lumen, const Tensor& allowed) {
+  if (!allowed.defined()) return 0;
+  const int64_t hidden = kernels::count_foreground(kernels::without(lumen, allowed));
+  const int64_t all = kernels::count_foreground(lumen);
+  return 20 * hidden > all ? 100 * hidden / all : 0;
+}
 
-std::vector<std::string> check_preparable(const Split& split, const models::Settings& settings) {
-  std::vector<std::string> faults;
-  std::vector<std::string> warnings;
-  for (const std::vector<Case>* cases : {&split.training, &split.validation}) {
-    for (const Case& files : *cases) {
-      try {
-        std::vector<std::string> shown_when_opened;
-        CaseVolumes volumes = read_case_files(files, shown_when_opened);
-        const Tensor allowed = frame(volumes, settings).allowed;
-        if (!allowed.defined()) continue;
-        const int64_t hidden = kernels::count_foreground(kernels::without(volumes.lumen, allowed));
-        if (const int64_t all = kernels::count_foreground(volumes.lumen); 20 * hidden > all) {
-          warnings.push_back(fmt::format(
-              "{}: {} % of its lumen lies outside the brain mask and will not be found; "
-              "--set brain_mask=false keeps it",
-              files.name, 100 * hidden / all));
-        }
-      } catch (const Error& error) {
-        faults.push_back(fmt::format("{}: {}", files.name, error.what()));
+/// What is wrong with the cases so far.
+struct Findings {
+  /// `work` returns the case's hidden percent.
+  template <class Work>
+  void examine(const Case& files, Work work) {
+    try {
+      if (const int64_t percent = work(); percent > 0) {
+        warnings.push_back(
+            fmt::format("{}: {} % of its lumen lies outside the brain mask and will not be found; "
+                        "--set brain_mask=false keeps it",
+                        files.name, percent));
       }
+    } catch (const Error& error) {
+      faults.push_back(fmt::format("{}: {}", files.name, error.what()));
     }
   }
-  if (faults.empty()) return warnings;
-  throw FaultyCases(
-      fmt::format("{} case(s) cannot be preprocessed; mend or remove them", faults.size()), faults);
-}
+
+  std::vector<std::string> faults;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace
 
 PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings) {
   const bool annotated_in_part = volumes.region.defined();
   const Framing framing = frame(volumes, settings);
+  const int64_t hidden_percent = hidden_percent_of(volumes.lumen, framing.allowed);
   const vessel::WorkingGrid& working = framing.working;
   const auto cropped = [&](const Tensor& volume) { return kernels::crop(volume, working.box()); };
   change_each(volumes, cropped);
@@ -116,7 +119,8 @@ PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings)
                         working.centerline_from(volumes.centerline),
                         Tensor(),
                         annotated_in_part,
-                        framing.spacing};
+                        framing.spacing,
+                        hidden_percent};
   prepared.lumen = kernels::either(prepared.lumen, prepared.centerline);
   if (volumes.region.defined()) {
     prepared.region = kernels::either(working.label_from(volumes.region), prepared.centerline);
@@ -124,6 +128,32 @@ PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings)
   }
   if (annotated_in_part) drop_far_from_region(settings.window, prepared);
   return prepared;
+}
+
+std::vector<std::string> prepare_cases(
+    const Split& split, const models::Settings& settings,
+    const std::function<void(const PreparedCase&, int64_t)>& take) {
+  Findings findings;
+  for (int64_t number = 0; const Case& files : split.training) {
+    PreparedCase prepared;
+    findings.examine(files, [&] {
+      prepared = prepare_case(read_case(files), settings);
+      return prepared.hidden_percent;
+    });
+    if (findings.faults.empty()) take(prepared, number++);
+  }
+  for (const Case& files : split.validation) {
+    findings.examine(files, [&] {
+      std::vector<std::string> shown_when_opened;
+      CaseVolumes volumes = read_case_files(files, shown_when_opened);
+      const Tensor allowed = frame(volumes, settings).allowed;
+      return hidden_percent_of(volumes.lumen, allowed);
+    });
+  }
+  if (findings.faults.empty()) return findings.warnings;
+  throw FaultyCases(
+      fmt::format("{} case(s) cannot be preprocessed; mend or remove them", findings.faults.size()),
+      findings.faults);
 }
 
 }  // namespace dtunet::train

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "models/settings.hpp"
 #include "train/dataset.hpp"
@@ -16,11 +17,15 @@ struct PreparedCase {
   Tensor region;
   bool annotated_in_part = false;
   std::array<float, 3> spacing{1, 1, 1};  // in millimetres
+  int64_t hidden_percent = 0;             // of the lumen, where the brain mask hides much of it
 };
 
-/// Fails with `FaultyCases` unless every case can be prepared and validated on. Returns warnings.
-std::vector<std::string> check_preparable(const Split& split, const models::Settings& settings);
-
 PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings);
+
+/// Hands each training case to `take` with its number, and checks that the others can be validated
+/// on. Goes on after a faulty case, and then fails with `FaultyCases`. Returns warnings.
+std::vector<std::string> prepare_cases(
+    const Split& split, const models::Settings& settings,
+    const std::function<void(const PreparedCase&, int64_t)>& take);
 
 }  // namespace dtunet::train

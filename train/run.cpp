@@ -45,11 +45,26 @@ LineTarget line_target(const Recipe& recipe) {
                                                                  : LineTarget::thin;
 }
 
-std::unique_ptr<PatchSource> patches_for(const Recipe& recipe, const Split& split,
-                                         const models::Settings& settings,
-                                         const SamplerOptions& options) {
-  if (recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
-  return std::make_unique<Sampler>(split.training, settings, options);
+std::unique_ptr<PatchSource> patches_for(const Checkpoint& state, const Split& split,
+                                         const RunContext& context, const SamplerOptions& options) {
+  const models::Settings& settings = state.model.settings;
+  if (state.recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
+  const bool fresh = state.history.steps() == 0;
+  std::unique_ptr<Sampler> sampler;
+  context.together([&] {
+    sampler = std::make_unique<Sampler>(split.training, settings, options,
+                                        fresh ? split.validation : std::vector<Case>());
+  });
+  if (fresh && context.leads()) context.listener.warn(sampler->warnings());
+  return sampler;
+}
+
+std::string describe_soft_iterations(const PatchSource& patches) {
+  const int needed = patches.soft_iterations_needed();
+  const std::string text =
+      fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton", needed);
+  if (needed == patches.soft_iterations()) return text;
+  return fmt::format("{}, and the patch has room for {}", text, patches.soft_iterations());
 }
 
 class Loop {
@@ -64,7 +79,7 @@ class Loop {
         lock_(lock),
         context_(context),
         precision_(kernels::parse_precision(recipe_.precision, context.device)),
-        patches_(patches_for(recipe_, split, state.model.settings,
+        patches_(patches_for(state, split, context,
                              {.batch = recipe_.batch,
                               .rank = context.ranks.rank(),
                               .ranks = context.ranks.count(),
@@ -83,11 +98,8 @@ class Loop {
     }
     enter(stage_at(recipe_, first_step_), state.model.weights);
     if (first_step_ > stage_.begin) learner_->restore_optimiser(state.optimiser);
-    if (context.leads() && follows_widest_vessel(recipe_)) {
-      context.listener.note(
-          fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton",
-                      patches_->soft_iterations()));
-    }
+    if (context.leads() && follows_widest_vessel(recipe_))
+      context.listener.note(describe_soft_iterations(*patches_));
   }
 
   void run() {
@@ -167,7 +179,7 @@ class Loop {
     try {
       for (const Case& files : split_.validation) {
         validation.scores.push_back(about(fmt::format("validating step {}", history_.steps()),
-                                          [&] { return validate(extractor, files, check); }));
+                                          [&] { return validate_(extractor, files, check); }));
       }
     } catch (const Abandoned&) {
       return;
@@ -258,6 +270,7 @@ class Loop {
   kernels::Peers peers_ = context_.ranks.peers(context_.device);
   StageSpan stage_{};
   std::optional<Learner> learner_;
+  Validator validate_;
 
   const int64_t first_step_ = history_.steps();
   const Clock::time_point began_ = Clock::now();

@@ -167,16 +167,16 @@ struct Sampler::Parts {
   int64_t epoch = -1;
   std::vector<int64_t> order;
   int soft_iterations = 0;
+  std::vector<std::string> warnings;
 };
 
 Sampler::Sampler(const std::vector<Case>& cases, const models::Settings& settings,
-                 const SamplerOptions& options)
+                 const SamplerOptions& options, const std::vector<Case>& held_out)
     : parts_(std::make_unique<Parts>(settings, options)) {
-  for (int64_t number = 0; number < std::ssize(cases); ++number) {
-    const Case& files = cases[number];
-    parts_->add(about(files.name, [&] { return prepare_case(read_case(files), settings); }), number,
-                files.centerline.has_value());
-  }
+  parts_->warnings =
+      prepare_cases({cases, held_out}, settings, [&](const PreparedCase& prepared, int64_t number) {
+        parts_->add(prepared, number, cases[number].centerline.has_value());
+      });
   if (parts_->facts.empty()) {
     fail(
         "none of the {} training cases has a vessel where the network looks; check their labels, "
@@ -194,6 +194,10 @@ int Sampler::soft_iterations() const {
   const auto [d, h, w] = parts_->size;
   return std::min(parts_->soft_iterations, static_cast<int>(std::max({d, h, w}) / 2));
 }
+
+int Sampler::soft_iterations_needed() const { return parts_->soft_iterations; }
+
+const std::vector<std::string>& Sampler::warnings() const { return parts_->warnings; }
 
 void Sampler::draw(int64_t step) { parts_->draw(step); }
 

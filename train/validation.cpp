@@ -35,8 +35,21 @@ Score score(const Tensor& lumen, const Tensor& centerline, const CaseVolumes& tr
                            line, truth.centerline)};
 }
 
-Score validate(vessel::Extractor& extractor, const Case& files, const vessel::Progress& progress) {
-  const CaseVolumes truth = read_case(files);
+CaseVolumes Validator::truth_of(const Case& files) {
+  if (const auto known = kept_.find(files.name); known != kept_.end()) return known->second;
+  if (!room_) room_ = Device::cpu().available_bytes() / 4;
+  CaseVolumes truth = read_case(files);
+  const int64_t bytes = truth.image.bytes() + 3 * truth.lumen.bytes();
+  if (bytes <= *room_) {
+    *room_ -= bytes;
+    kept_.emplace(files.name, truth);
+  }
+  return truth;
+}
+
+Score Validator::operator()(vessel::Extractor& extractor, const Case& files,
+                            const vessel::Progress& progress) {
+  const CaseVolumes truth = truth_of(files);
   vessel::Stopwatch clock;
   // The region is not given as the mask: it would replace the brain mask that the network knows.
   const vessel::Extraction found = about(files.image.string(), [&] {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "train/dataset.hpp"
 #include "train/scores.hpp"
 #include "vessel/extractor.hpp"
@@ -10,7 +12,19 @@ namespace dtunet::train {
 /// 2 voxels of the other centerline. An empty prediction scores 0.
 Score score(const Tensor& lumen, const Tensor& centerline, const CaseVolumes& truth);
 
-/// Scores what `extract` makes of the whole scan.
-Score validate(vessel::Extractor& extractor, const Case& files, const vessel::Progress& progress);
+/// Keeps the cases that it reads, as far as a quarter of the memory that is free at first use
+/// holds them.
+class Validator {
+ public:
+  /// Scores what `extract` makes of the whole scan.
+  Score operator()(vessel::Extractor& extractor, const Case& files,
+                   const vessel::Progress& progress);
+
+ private:
+  CaseVolumes truth_of(const Case& files);
+
+  std::map<std::string, CaseVolumes> kept_;
+  std::optional<int64_t> room_;
+};
 
 }  // namespace dtunet::train

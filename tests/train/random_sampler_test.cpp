@@ -246,6 +246,13 @@ TEST_P(RandomSampling, CountsTheSoftIterationsThatAnyPatchNeeds) {
   EXPECT_THAT(all.soft_iterations() - most, testing::AnyOf(0, 1, 2));
 }
 
+TEST_P(RandomSampling, TellsWhatAVesselNeedsThatIsTooWideForThePatch) {
+  add_case(Mask::where(kCube, [](Point p) { return p[1] < 20; }));
+  const Sampler wide = sampler({.measure_widest = true}, Augmentation::none);
+  EXPECT_EQ(wide.soft_iterations_needed(), 19);
+  EXPECT_EQ(wide.soft_iterations(), wide.batch().image.size(1) / 2);
+}
+
 DTUNET_ON_EACH_DEVICE(RandomSampling);
 
 TEST(RandomPatches, LieAnywhereInAScanOrOnItsRegion) {
