@@ -7,7 +7,7 @@
 #include "kernels/conv/as_stored.cuh"
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
-#include "kernels/reduce.cuh"
+#include "kernels/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -26,6 +26,21 @@ struct Arguments {
   float slope;
 };
 
+/// Adds voxel `V` of an input row, from -1, to the sums of a run that it reaches.
+template <int V, class Values, class Value>
+DTUNET_HD void add_voxel(Values (&sums)[kRun], const Values (&taps)[3], const Value& value) {
+  if constexpr (V + 1 < kRun) sums[V + 1] += taps[0] * value;
+  if constexpr (V >= 0 && V < kRun) sums[V] += taps[1] * value;
+  if constexpr (V >= 1) sums[V - 1] += taps[2] * value;
+}
+
+/// As a loop, g++ would not unroll it, and the sums would live in memory.
+template <class Values, class Input, int... Place>
+DTUNET_HD void add_voxels(Values (&sums)[kRun], const Values (&taps)[3], Input input,
+                          std::integer_sequence<int, Place...> /*places*/) {
+  (add_voxel<Place - 1>(sums, taps, input(Place - 1)), ...);
+}
+
 /// Adds one row of three taps to a run of voxels. `input(v)` gives voxel v of that row, from -1.
 template <int Channels, class Input>
 DTUNET_HD void add_row(Vector<float, Channels> (&sums)[kRun], const float* weights,
@@ -33,14 +48,7 @@ DTUNET_HD void add_row(Vector<float, Channels> (&sums)[kRun], const float* weigh
   Vector<float, Channels> taps[3];
   DTUNET_UNROLL
   for (int k = 0; k < 3; ++k) taps[k] = Lanes<float, Channels>::load(weights + k * tap_stride);
-  DTUNET_UNROLL
-  for (int v = -1; v <= kRun; ++v) {
-    const auto value = input(v);
-    DTUNET_UNROLL
-    for (int k = 0; k < 3; ++k) {
-      if (v + 1 - k >= 0 && v + 1 - k < kRun) sums[v + 1 - k] += taps[k] * value;
-    }
-  }
+  add_voxels(sums, taps, input, std::make_integer_sequence<int, kRun + 2>());
 }
 
 /// `Channels` of the wide side are handled at a time.
@@ -125,7 +133,7 @@ struct LastLayer {
     const float bias = a.bias == nullptr ? 0.0F : *a.bias;
     DTUNET_UNROLL
     for (int v = 0; v < kRun; ++v) {
-      a.output[a.extent.offset(n, z, y, x + v)] = T(leaky_relu(bias + sums[v].total(), a.slope));
+      a.output[a.extent.offset(n, z, y, x + v)] = T(leaky_relu(bias + total_of(sums[v]), a.slope));
     }
   }
 };
@@ -147,12 +155,13 @@ class OneChannelConvolution final : public Convolution {
         packed, inputs, output, 8,
         [&]<class T, int Channels>(Lanes<T, Channels> /*lanes*/, const Arguments<T>& arguments) {
           if (p.outputs == 1) {
-            for_each(info(), p.device, {p.batch, p.extent.d, p.extent.h, runs},
-                     LastLayer<T, Channels>{arguments});
+            for_each_in<Lanes<T, Channels>>(info(), p.device,
+                                            {p.batch, p.extent.d, p.extent.h, runs},
+                                            LastLayer<T, Channels>{arguments});
           } else {
-            for_each(info(), p.device,
-                     {p.batch, p.extent.d, p.extent.h, runs, p.outputs / Channels},
-                     FirstLayer<T, Channels>{arguments});
+            for_each_in<Lanes<T, Channels>>(
+                info(), p.device, {p.batch, p.extent.d, p.extent.h, runs, p.outputs / Channels},
+                FirstLayer<T, Channels>{arguments});
           }
         });
   }
@@ -191,6 +200,10 @@ class OneChannelConvolution final : public Convolution {
                                    p.extent,
                                    p.inputs[0] * p.outputs,
                                    p.slope};
+      if constexpr (std::is_same_v<T, BFloat16>) {
+        if (suits_wide_lanes(p.device, p.dtype, arguments.channels))
+          return body(WideLanes{}, arguments);
+      }
       most_lanes == 8 && arguments.channels % 8 == 0 ? body(Lanes<T, 8>{}, arguments)
                                                      : body(Lanes<T, 4>{}, arguments);
     };

@@ -2,8 +2,7 @@
 // side. A call keeps nine of them in registers over its share of the voxels.
 
 #include "kernels/conv/engines.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -82,16 +81,20 @@ void sum_shares(const ConvolutionProblem& p, const Tensor& wide, const Tensor& n
       Tensor::empty({ceil_div(runs, runs_in_share), 1, kTaps, channels}, DType::f32, p.device);
   const auto run = [&]<class L>(L /*lanes*/) {
     using T = typename L::Element;
-    for_each(weight_gradient_info(p, "one_channel"), p.device,
-             {shares.size(0), 3, channels / L::kCount},
-             SumShare<L>{wide.data<T>(), narrow.data<T>(), shares.data<float>(), p.extent, channels,
-                         runs, runs_in_share});
+    for_each_in<L>(weight_gradient_info(p, "one_channel"), p.device,
+                   {shares.size(0), 3, channels / L::kCount},
+                   SumShare<L>{wide.data<T>(), narrow.data<T>(), shares.data<float>(), p.extent,
+                               channels, runs, runs_in_share});
   };
   const auto run_as = [&]<class T>(T /*element*/) {
     if (channels % 8 == 0) return run(Lanes<T, 8>{});
     channels % 4 == 0 ? run(Lanes<T, 4>{}) : run(Lanes<T, 1>{});
   };
-  p.dtype == DType::bf16 ? run_as(BFloat16{}) : run_as(float{});
+  if (suits_wide_lanes(p.device, p.dtype, channels)) {
+    run(WideLanes{});
+  } else {
+    p.dtype == DType::bf16 ? run_as(BFloat16{}) : run_as(float{});
+  }
   add_shares(shares, into);
 }
 

@@ -19,7 +19,7 @@ struct Moments : Reduction<L, 2> {
 
 Tensor sum_moments(const Tensor& x, Rows rows) {
   Tensor moments;
-  with_lanes(x.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
+  with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
     moments = reduce_pieces({"norm/moments", x.bytes()}, x.device(), rows,
                             Moments<L>{{}, x.data<typename L::Element>(), rows});
   });
@@ -95,7 +95,7 @@ struct Project {
     typename L::Values sums{};
     for (int64_t channel = 0; channel < input.rows.channels; channel += L::kCount)
       sums += input.activated(n, voxel, channel) * L::Wide::load(weight + channel);
-    y[n * input.rows.voxels + voxel] = typename L::Element(sums.total() + *bias);
+    y[n * input.rows.voxels + voxel] = typename L::Element(total_of(sums) + *bias);
   }
 };
 
@@ -147,10 +147,10 @@ Tensor batch_statistics(const Tensor& x, const BatchNormState& norm, const Peers
 Tensor normalise(const Tensor& x, const Tensor& statistics, float slope) {
   const Rows rows = rows_under(statistics, x);
   Tensor y = Tensor::empty(x.shape(), x.dtype(), x.device());
-  with_lanes(x.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
-    for_each({"norm/activate", 2 * x.bytes()}, x.device(),
-             {rows.samples, rows.voxels, rows.channels / L::kCount},
-             Activate<L>{{x, statistics, slope}, y.data<typename L::Element>()});
+  with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
+    for_each_in<L>({"norm/activate", 2 * x.bytes()}, x.device(),
+                   {rows.samples, rows.voxels, rows.channels / L::kCount},
+                   Activate<L>{{x, statistics, slope}, y.data<typename L::Element>()});
   });
   return y;
 }
@@ -164,13 +164,13 @@ Tensor normalise_and_project(const Tensor& x, const Tensor& statistics, float sl
   Shape shape = x.shape();
   shape.back() = 1;
   Tensor y = Tensor::empty(shape, x.dtype(), x.device());
-  with_lanes(x.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
+  with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
     using Value = typename L::Value;
-    for_each({"norm/project", x.bytes() + y.bytes()}, x.device(), {rows.samples, rows.voxels},
-             Project<L>{{x, statistics, slope},
-                        head.weight.data<Value>(),
-                        head.bias.data<Value>(),
-                        y.data<typename L::Element>()});
+    for_each_in<L>({"norm/project", x.bytes() + y.bytes()}, x.device(), {rows.samples, rows.voxels},
+                   Project<L>{{x, statistics, slope},
+                              head.weight.data<Value>(),
+                              head.bias.data<Value>(),
+                              y.data<typename L::Element>()});
   });
   return y;
 }

@@ -3,7 +3,7 @@
 // What the norms' forward and backward kernels share.
 
 #include "kernels/nn/normalise.hpp"
-#include "kernels/reduce.cuh"
+#include "kernels/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 

@@ -108,7 +108,7 @@ Tensor backward(const Tensor& dy, const Tensor& x, const Tensor& statistics, flo
   const Tensor corrections =
       Tensor::empty({rows.samples, kCorrections, rows.channels}, statistics.dtype(), device);
   Tensor dx = Tensor::empty(x.shape(), x.dtype(), device);
-  with_lanes(x.dtype(), rows.channels, [&]<class L>(L /*lanes*/) {
+  with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
     using T = typename L::Element;
     using Value = Sum<T>;
     const Upstream<L, Projected> upstream{{x, statistics, slope}, dy.data<T>()};
@@ -121,9 +121,9 @@ Tensor backward(const Tensor& dy, const Tensor& x, const Tensor& statistics, flo
                  head_weight.data<Value>(), into.gain.data<Value>(), into.shift.data<Value>(),
                  into.head_weight.data<Value>(), corrections.data<Value>(), rows.samples,
                  static_cast<double>(rows.voxels * peers.count), peers.count});
-    for_each({"norm_backward/input", 2 * x.bytes() + dy.bytes()}, device,
-             {rows.samples, rows.voxels, rows.channels / L::kCount},
-             InputGradient<L, Projected>{upstream, corrections.data<Value>(), dx.data<T>()});
+    for_each_in<L>({"norm_backward/input", 2 * x.bytes() + dy.bytes()}, device,
+                   {rows.samples, rows.voxels, rows.channels / L::kCount},
+                   InputGradient<L, Projected>{upstream, corrections.data<Value>(), dx.data<T>()});
   });
   return dx;
 }

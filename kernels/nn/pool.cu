@@ -1,8 +1,8 @@
 #include "kernels/expect.hpp"
 #include "kernels/extent.hpp"
-#include "kernels/for_each.cuh"
 #include "kernels/formulas.cuh"
 #include "kernels/nn/pool.hpp"
+#include "kernels/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -76,9 +76,9 @@ Shape pooled_shape(const Tensor& x) {
 template <class Make>
 void for_each_block(const KernelInfo& info, const Tensor& x, const Tensor& pooled, Make make) {
   const Extent size = Extent::of(pooled);
-  with_lanes(x.dtype(), x.size(-1), [&]<class L>(L /*lanes*/) {
-    for_each(info, x.device(), {x.size(0) * size.d, size.h, size.w, x.size(-1) / L::kCount},
-             make(Blocks<L>{x.data<typename L::Element>(), size, x.size(-1)}));
+  with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
+    for_each_in<L>(info, x.device(), {x.size(0) * size.d, size.h, size.w, x.size(-1) / L::kCount},
+                   make(Blocks<L>{x.data<typename L::Element>(), size, x.size(-1)}));
   });
 }
 

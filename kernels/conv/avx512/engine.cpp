@@ -64,7 +64,11 @@ template <class Scheme, int Vectors>
 class Avx512Convolution final : public Convolution {
  public:
   explicit Avx512Convolution(const ConvolutionProblem& problem) : Convolution(problem) {
-    for (const int64_t channels : problem.inputs) blocks_ += blocks_of(channels);
+    for (size_t input = 0; input < problem.inputs.size(); ++input) {
+      blocks_.count += blocks_of(problem.inputs[input]);
+      if ((problem.inputs[input] - 1) % kLanes < kLanes / 2)
+        blocks_.half_empty[input] = blocks_.count - 1;
+    }
   }
 
  private:
@@ -72,14 +76,14 @@ class Avx512Convolution final : public Convolution {
 
   std::vector<Tensor> pack(const Filter& filter) const override {
     const int64_t slices = ceil_div<int64_t>(problem().outputs, Strip::kSlice);
-    const Tensor packed =
-        Tensor::empty({slices, Scheme::kMatrices, blocks_ * kLanes, Strip::kSlice}, DType::bf16);
+    const Tensor packed = Tensor::empty(
+        {slices, Scheme::kMatrices, blocks_.count * kLanes, Strip::kSlice}, DType::bf16);
     const int64_t read = filter.layout.outputs * filter.layout.inputs * kTaps * size_of(DType::f32);
     for_each(
         {"pack_avx512_weights", read + packed.bytes()}, Device::cpu(),
-        {slices * Vectors, blocks_ * kLanes / 2},
+        {slices * Vectors, blocks_.count * kLanes / 2},
         PackWeights<Scheme, Strip::kSlice>{filter.weight.data<float>(), packed.data<BFloat16>(),
-                                           filter.layout, problem().inputs[0], blocks_});
+                                           filter.layout, problem().inputs[0], blocks_.count});
     return {packed};
   }
 
@@ -142,7 +146,7 @@ class Avx512Convolution final : public Convolution {
            });
   }
 
-  int64_t blocks_ = 0;
+  Blocks blocks_;
 };
 
 template <class Scheme>

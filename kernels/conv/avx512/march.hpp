@@ -25,7 +25,7 @@ struct Work {
   Extent extent;
   Extent output_extent;
   int64_t outputs;
-  int64_t blocks;  // of input channels; each input is padded to whole ones
+  Blocks blocks;
   int64_t panels;  // in a strip
   float slope;
 };
@@ -118,7 +118,7 @@ class March {
  private:
   // A cache line more than needed, so that a tile's points do not all fall into one set of L1.
   static int64_t point_bytes(const Work& work) {
-    return work.panels * work.blocks * sizeof(InputBlock) + 64;
+    return work.panels * work.blocks.count * sizeof(InputBlock) + 64;
   }
   static int64_t result_bytes(const Work& work) { return work.panels * sizeof(Sums) + 64; }
 
@@ -156,7 +156,7 @@ class March {
     constexpr int kSide = Scheme::kSide;
     constexpr int kShared = kSide - Scheme::kStep;
     const int64_t stride = point_bytes(work_);
-    const int64_t blocks = work_.blocks;
+    const int64_t blocks = work_.blocks.count;
 
     const ColumnReader<kSide> reader(input, work_.extent, n_, z,
                                      tiles.row * Scheme::kStep - Scheme::kBefore, channel);
@@ -194,7 +194,7 @@ class March {
 
   /// Rows beyond the last tile hold whatever was there before; nobody reads their sums.
   DTUNET_AVX512 void multiply_all(int64_t z, int64_t slice) const {
-    const int64_t matrix_size = work_.blocks * kLanes * kSlice;
+    const int64_t matrix_size = work_.blocks.count * kLanes * kSlice;
     for (int result = 0; result < Scheme::kResults; ++result) {
       std::array<Product, Scheme::kMostProducts> products{};
       std::array<Term, Scheme::kMostProducts> terms{};
@@ -209,7 +209,7 @@ class March {
       auto* const sums = reinterpret_cast<Sums*>(results_ + result * result_bytes(work_));
       for (int64_t panel = 0; panel * kRows < tiles_; ++panel) {
         multiply<Vectors>({terms.data(), count}, work_.blocks, sums[panel]);
-        for (size_t i = 0; i < count; ++i) terms[i].panel += work_.blocks;
+        for (size_t i = 0; i < count; ++i) terms[i].panel += work_.blocks.count;
       }
     }
   }

@@ -5,6 +5,7 @@
 // vdpbf16ps multiplies pairs of bf16 and adds both products to an fp32 lane. A lane is an output
 // channel, so weights are stored as [pair of inputs][output][2] and an input pair is broadcast.
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -35,20 +36,28 @@ struct Term {
   const BFloat16* weights;  // [input block][8 pairs][Vectors * 16 outputs][2]
 };
 
+/// The blocks of input channels. Each of two inputs is padded to whole ones.
+struct Blocks {
+  int64_t count = 0;
+  std::array<int64_t, 2> half_empty{-1, -1};  // those whose second half is only padding
+};
+
 /// Sixteen accumulators, in either shape, cover the instruction's latency on both of its ports.
 template <int Vectors>
-DTUNET_AVX512 void multiply(std::span<const Term> terms, int64_t blocks, Sums& result) {
+DTUNET_AVX512 void multiply(std::span<const Term> terms, const Blocks blocks, Sums& result) {
   constexpr int kAtOnce = kRows / Vectors;
   for (int first = 0; first < kRows; first += kAtOnce) {
     __m512 sums[kAtOnce][Vectors];
 #pragma GCC unroll 16
     for (int i = 0; i < kRows; ++i) sums[i / Vectors][i % Vectors] = _mm512_setzero_ps();
     for (const Term& term : terms) {
-      const BFloat16* weights = term.weights;
-      for (int64_t block = 0; block < blocks; ++block) {
+      for (int64_t block = 0; block < blocks.count; ++block) {
+        const bool half_empty = block == blocks.half_empty[0] || block == blocks.half_empty[1];
+        const BFloat16* weights = term.weights + block * kLanes * kLanes * Vectors;
         const BFloat16* inputs = term.panel[block].at[first];
 #pragma GCC unroll 8
         for (int pair = 0; pair < kLanes / 2; ++pair, weights += 2 * kLanes * Vectors) {
+          if (pair == kLanes / 4 && half_empty) break;
           __m512bh columns[Vectors];
 #pragma GCC unroll 2
           for (int v = 0; v < Vectors; ++v)
