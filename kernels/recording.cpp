@@ -36,7 +36,9 @@ class LifetimeObserver final : public ScopedAllocator {
   Storage take(int64_t bytes, Device /*device*/) override {
     const size_t index = seen_->buffers.size();
     seen_->buffers.push_back({bytes, seen_->clock++, std::numeric_limits<int64_t>::max()});
-    return {nullptr, [seen = seen_, index](std::byte* /*none*/) {
+    // Views add offsets to it, which is undefined for null. Reading it faults all the same.
+    auto* const nowhere = reinterpret_cast<std::byte*>(kAlignment);  // NOLINT(*-no-int-to-ptr)
+    return {nowhere, [seen = seen_, index](std::byte* /*none*/) {
               seen->buffers[index].died = seen->clock++;
             }};
   }
