@@ -24,13 +24,14 @@ class Properties : public test::Program {
       row = {between(-0.1, 0.1), between(-0.1, 0.1), between(-0.1, 0.1), between(-300, 300)};
       row[axis] = (random() % 2 == 0 ? 1 : -1) * between(0.3, 3);
     }
-    std::ranges::rotate(grid.to_world.rows, grid.to_world.rows.begin() + random() % 3);
+    auto& rows = grid.to_world.rows;
+    std::rotate(rows.begin(), rows.begin() + random() % 3, rows.end());
     return grid;
   }
 
   /// Runs of equal bytes, which as floats include NaN and subnormals.
   Tensor random_tensor(const Shape& shape, DType dtype) {
-    const Tensor tensor = Tensor::empty(shape, dtype);
+    Tensor tensor = Tensor::empty(shape, dtype);
     const unsigned usual_run = 1U << random() % 10;
     std::byte value{};
     for (std::byte& byte : io::bytes_in(tensor))
