@@ -24,8 +24,10 @@ template <class Work>
 auto about(std::string_view subject, Work work) {
   try {
     return work();
-  } catch (const Error& error) {
-    fail("{}: {}", subject, error.what());
+  } catch (Error& error) {
+    // In place, since callers tell the kinds of Error apart.
+    error = Error(fmt::format("{}: {}", subject, error.what()));
+    throw;
   }
 }
 
