@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dtunet VERSION 0.2.0 LANGUAGES CXX
+project(dtunet VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Vessel lumens and centerlines from brain angiograms")
 
 include(CMakeDependentOption)

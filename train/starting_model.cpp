@@ -32,11 +32,13 @@ void set_target(Settings& settings, Target target) {
   settings.least_component_voxels = target == Target::lumen ? usual.least_component_voxels : 10;
 }
 
-/// Both numbers were measured on networks that phantoms have made sure of themselves. They could
+/// The numbers were measured on networks that phantoms have made sure of themselves. They could
 /// erase what one trained on other data finds.
 void set_cleaning(Settings& settings, const Recipe& recipe) {
   const bool cleans = recipe.phantoms && recipe.target == Target::lumen;
-  settings.smoothing_voxels = cleans ? 0.55 : 0;
+  // MR shows thinner arteries, which more smoothing would break.
+  const double smoothing = settings.modality == models::Modality::ct ? 0.55 : 0.4;
+  settings.smoothing_voxels = cleans ? smoothing : 0;
   settings.seed_threshold = cleans ? 0.88 : 0;
 }
 

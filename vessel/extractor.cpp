@@ -163,7 +163,8 @@ Extractor::Segmentation Extractor::segment(Tensor image, const Scene& scene, Ext
   Tensor lumen =
       kernels::threshold(probability, static_cast<float>(settings().threshold),
                          part_of(scene.allowed_by(settings()), box, probability.device()));
-  if (settings().seed_threshold > settings().threshold) {
+  // The mean of several models is less sure than any that the seed threshold was chosen for.
+  if (members_.size() == 1 && settings().seed_threshold > settings().threshold) {
     const Tensor seeds =
         kernels::threshold(probability, static_cast<float>(settings().seed_threshold));
     lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);

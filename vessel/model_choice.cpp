@@ -34,6 +34,11 @@ std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
                                 name_of(chosen.modality), name_of(*guess_.modality),
                                 guess_.reason));
   }
+  if (guess_.vessels_alone && chosen.modality == models::Modality::ct) {
+    found.emplace_back(
+        "it shows vessels alone, where a CT model can take wide ones for bone; the model mr does "
+        "not");
+  }
   const double coarsest = std::ranges::max(grid.spacing());
   if (chosen.spacing_mm && coarsest > 3 * std::ranges::max(*chosen.spacing_mm)) {
     found.push_back(fmt::format(

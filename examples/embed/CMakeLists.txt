@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.22)
 project(embed LANGUAGES C)
 
 set(LIBRARY dtunet CACHE STRING "dtunet for the shared library, or static")
-find_package(dtunet 0.2 REQUIRED COMPONENTS ${LIBRARY})
+find_package(dtunet 0.3 REQUIRED COMPONENTS ${LIBRARY})
 
 add_executable(embed embed.c)
 target_link_libraries(embed PRIVATE dtunet::${LIBRARY})
