@@ -55,6 +55,8 @@ def test_ctrl_c_from_a_thread_that_runs_meanwhile(extractor, scan):
 
     # The other thread then gets its turn only if the call gives up the GIL.
     interval = sys.getswitchinterval()
+    # A shell starts its background jobs with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.setswitchinterval(1000)
     threading.Thread(target=interrupt, daemon=True).start()
     try:
@@ -62,6 +64,7 @@ def test_ctrl_c_from_a_thread_that_runs_meanwhile(extractor, scan):
             extractor.extract(scan, overlap=0.9, mirror=True, progress=progress)
     finally:
         sys.setswitchinterval(interval)
+        signal.signal(signal.SIGINT, handler)
     assert told[-1] < 1
     assert extractor.extract(scan).lumen.any()
 
