@@ -20,7 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from runs import PROGRAM, ROOT
+
 PEER = ROOT / "bench" / "peer"
 
 
@@ -121,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument(
-        "--dtunet", default=shlex.quote(str(ROOT / "build" / "dtunet")), help="command"
+        "--dtunet", default=shlex.quote(str(PROGRAM)), help="command"
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--scan", help="prefix of make_cta.py's files; else a phantom of that size")

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build" / "dtunet"
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = ROOT / "build" / "dtunet"
 SIGNALLED = 128
 FAILED = "failed"
 NOT_VALIDATED = "not validated"
