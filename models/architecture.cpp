@@ -30,6 +30,8 @@ bool has_instance_norm(Architecture::Kind kind) {
   return kind == Architecture::Kind::unet || kind == Architecture::Kind::cascade;
 }
 
+int64_t usual_width(Architecture::Kind kind) { return has_instance_norm(kind) ? 16 : 32; }
+
 bool has_two_outputs(Architecture::Kind kind) {
   return kind != Architecture::Kind::unet && kind != Architecture::Kind::single_decoder;
 }

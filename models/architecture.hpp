@@ -24,6 +24,8 @@ struct Architecture {
 
 /// Whether it is one of the second paper's networks.
 bool has_instance_norm(Architecture::Kind kind);
+/// The width in its paper.
+int64_t usual_width(Architecture::Kind kind);
 /// Whether a centerline follows the first output.
 bool has_two_outputs(Architecture::Kind kind);
 

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "io/volume_names.hpp"
-#include "kernels/random.cuh"
+#include "kernels/random.hpp"
 #include "train/dataset_json.hpp"
 
 namespace dtunet::train {
@@ -97,13 +97,6 @@ std::optional<fs::path> file_of(const std::string& name, const FilesByCase& file
   return files.contains(name) ? std::optional(files.at(name)) : std::nullopt;
 }
 
-/// The same on every machine, unlike std::hash.
-uint64_t hash_of(const std::string& name) {
-  uint64_t hash = 0;
-  for (const unsigned char letter : name) hash = kernels::random_bits(hash, letter);
-  return hash;
-}
-
 }  // namespace
 
 std::vector<Case> find_cases(const fs::path& folder, Faults& faults) {
@@ -174,7 +167,9 @@ std::vector<Split> dealt_folds(const std::vector<Case>& cases) {
   if (cases.size() == 1) return {{cases, {}}};
   // Names often begin with the site or the scanner, so their own order would not mix the folds.
   std::vector<Case> shuffled = cases;
-  std::ranges::stable_sort(shuffled, {}, [](const Case& one) { return hash_of(one.name); });
+  // The same on every machine, unlike std::hash.
+  std::ranges::stable_sort(shuffled, {},
+                           [](const Case& one) { return kernels::random_key(0, one.name); });
   std::vector<Split> folds(std::min(kFolds, cases.size()));
   for (const Case& one : cases) {
     const size_t place = std::ranges::find(shuffled, one.name, &Case::name) - shuffled.begin();

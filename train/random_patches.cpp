@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/random.cuh"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
+#include "train/chance.hpp"
 #include "train/patch_list.hpp"
 
 namespace dtunet::train {
@@ -42,16 +42,13 @@ bool RandomPatches::add(const PreparedCase& prepared) {
 }
 
 Placement RandomPatches::place(int64_t number, uint64_t key) const {
-  uint64_t draws = 0;
-  const auto below = [&](int64_t count) {
-    return static_cast<int64_t>(kernels::random_bits(key, draws++) % static_cast<uint64_t>(count));
-  };
+  Chance chance(key);
   const bool on_vessel = number % kPatchesAVessel == 0 && !with_vessel_.empty();
-  const int64_t chosen =
-      on_vessel ? with_vessel_[below(std::ssize(with_vessel_))] : below(std::ssize(sites_));
+  const int64_t chosen = on_vessel ? with_vessel_[chance.below(with_vessel_.size())]
+                                   : static_cast<int64_t>(chance.below(sites_.size()));
   const Site& site = sites_[chosen];
   const std::vector<Voxel>& anchors = on_vessel ? site.vessel : site.known;
-  const Voxel* anchor = anchors.empty() ? nullptr : &anchors[below(std::ssize(anchors))];
+  const Voxel* anchor = anchors.empty() ? nullptr : &anchors[chance.below(anchors.size())];
 
   const Voxel begin{site.labelled.z, site.labelled.y, site.labelled.x};
   Voxel start{};
@@ -62,7 +59,7 @@ Placement RandomPatches::place(int64_t number, uint64_t key) const {
     const auto [first, last] =
         range_of_starts(begin[axis], site.labelled.extent.shape()[axis], size, patch);
     start[axis] = anchor != nullptr ? std::clamp((*anchor)[axis] - patch / 2, first, last)
-                                    : first + below(last - first + 1);
+                                    : first + static_cast<int64_t>(chance.below(last - first + 1));
     const int64_t middle = start[axis] + std::min(patch, size) / 2;
     pivot[axis] = static_cast<float>(anchor != nullptr ? (*anchor)[axis] : middle);
   }

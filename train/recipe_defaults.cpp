@@ -67,6 +67,7 @@ void expect_changes_to_matter(const Recipe& recipe) {
 Recipe usual_recipe(Kind architecture, Loss loss) {
   Recipe recipe;
   recipe.architecture = architecture;
+  recipe.width = usual_width(architecture);
   recipe.loss = loss;
   if (!is_topology_aware(architecture, loss) && !skeletonises(loss)) recipe.alpha = 0;
   if (loss == Loss::cldice_euler || loss == Loss::cldice_boolean) {
@@ -77,7 +78,6 @@ Recipe usual_recipe(Kind architecture, Loss loss) {
   if (!has_instance_norm(architecture)) return recipe;
 
   constexpr int64_t kEpochs = 750;
-  recipe.width = 16;
   recipe.z_score = true;
   std::ranges::reverse_copy(models::kCascadeWindow, recipe.patch.begin());
   recipe.augmentation = Augmentation::nnunet;

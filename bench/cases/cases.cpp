@@ -21,7 +21,7 @@ const Shape kCascadeBatch{2, 64, 192, 192, 1};
 Workload workload_of(Kind kind, int64_t batch_on_a_gpu, const CaseOptions& options) {
   const bool dtunet = kind == Kind::dtunet;
   const int64_t batch = options.device.is_cuda() ? batch_on_a_gpu : 1;
-  return {{kind, options.width.value_or(dtunet ? 32 : 16)},
+  return {{kind, options.width.value_or(usual_width(kind))},
           dtunet ? Shape{batch, 64, 64, 64, 1} : kCascadeBatch,
           options.precision,
           options.device};

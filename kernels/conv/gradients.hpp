@@ -8,7 +8,7 @@
 // in launches that can be recorded. The problem's slope must be 1.
 //
 // Plans are kept for the life of the calling thread, which must outlast a recording of them.
-// `preferred` is for tests and benchmarks: that engine takes whatever it supports.
+// `preferred` is for tests: that engine takes whatever it supports.
 namespace dtunet::kernels {
 
 /// The bias may be absent. `moments` is as for `Convolution`.

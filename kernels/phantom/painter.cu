@@ -1,6 +1,7 @@
 // A phantom is painted as the body is, and then blurred, sampled and spoilt as a scanner would.
 
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/for_each.cuh"
@@ -145,14 +146,9 @@ std::array<float, 3> in_tensor_order(Vec v) { return {v.z, v.y, v.x}; }
 float noise_left_by(Vec sigmas) {
   float squares_of_all = 1;
   for (const float sigma : in_tensor_order(sigmas)) {
-    float sum = 1;
-    float squares = 1;
-    for (int step = 1; step <= 3 && sigma > 0; ++step) {
-      const float weight = std::exp(static_cast<float>(-step * step) / (2 * sigma * sigma));
-      sum += 2 * weight;
-      squares += 2 * weight * weight;
-    }
-    squares_of_all *= squares / (sum * sum);
+    if (sigma <= 0) continue;
+    const std::vector<float> taps = gaussian_taps(sigma);
+    squares_of_all *= std::inner_product(taps.begin(), taps.end(), taps.begin(), 0.0F);
   }
   return std::sqrt(squares_of_all);
 }

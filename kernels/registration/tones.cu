@@ -3,6 +3,7 @@
 #include "kernels/expect.hpp"
 #include "kernels/for_each.cuh"
 #include "kernels/registration/tones.hpp"
+#include "kernels/volume/filters.hpp"
 
 namespace dtunet::kernels {
 namespace {
@@ -68,12 +69,8 @@ struct Smooth {
 Tensor smoothed_along(const Tensor& volume, int64_t length, int64_t inner, float sigma) {
   const auto radius = static_cast<int64_t>(std::min(2.5F * sigma + 0.5F, float(length)));
   if (radius == 0) return volume;
-  std::vector<float> weights;
-  float sum = 0;
-  for (int64_t tap = -radius; tap <= radius; ++tap)
-    sum += weights.emplace_back(std::exp(static_cast<float>(-tap * tap) / (2 * sigma * sigma)));
-  for (float& weight : weights) weight /= sum;
-  const Tensor table = Tensor::from(weights, {2 * radius + 1}, volume.device());
+  const Tensor table =
+      Tensor::from(gaussian_taps(sigma, radius), {2 * radius + 1}, volume.device());
   Tensor result = Tensor::empty(volume.shape(), DType::f32, volume.device());
   for_each({"smooth", 2 * volume.bytes()}, volume.device(),
            {volume.count() / (length * inner), length, inner},

@@ -9,6 +9,7 @@
 
 #include "kernels/expect.hpp"
 #include "kernels/for_each.cuh"
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/probabilities.hpp"
 #include "kernels/random.cuh"
 #include "kernels/skeleton/simple.hpp"
@@ -42,13 +43,6 @@ struct Binarise {
     const float gain = in_doubt ? noise_gain(keys[n], voxel) : 1;
     mask[n * voxels + voxel] = foreground * (p * gain > 1 - p);
   }
-};
-
-struct ToFloat {
-  const uint8_t* mask;
-  float* values;
-
-  DTUNET_HD void operator()(int64_t i) const { values[i] = mask[i]; }
 };
 
 /// 2^-count, or 0 below the normal numbers.
@@ -136,10 +130,7 @@ SimpleSkeleton simple_skeleton(const Tensor& probability, SimpleTest test, int i
   const Tensor halvings = for_gradient ? mask : Tensor();
   const Tensor skeleton = after_iterations({mask, test, halvings}, iterations);
 
-  const Tensor value = Tensor::empty(probability.shape(), DType::f32, device);
-  for_each({"skeleton_to_float", skeleton.bytes() + value.bytes()}, device, {value.count()},
-           ToFloat{skeleton.data<uint8_t>(), value.data<float>()});
-  return {value, halvings};
+  return {convert(skeleton, DType::f32), halvings};
 }
 
 Tensor simple_skeleton_backward(const Tensor& dy, const Tensor& halvings, const Tensor& probability,

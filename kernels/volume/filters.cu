@@ -20,15 +20,10 @@ struct Line {
 };
 
 struct Gaussian {
-  static constexpr int kRadius = 3;
+  static constexpr int kRadius = kBlurRadius;
 
   Gaussian(int64_t size, float sigma) : last(static_cast<int>(size - 1)) {
-    float sum = 0;
-    for (int step = -kRadius; step <= kRadius; ++step) {
-      weights[kRadius + step] = std::exp(static_cast<float>(-step * step) / (2 * sigma * sigma));
-      sum += weights[kRadius + step];
-    }
-    for (float& weight : weights) weight /= sum;
+    std::ranges::copy(gaussian_taps(sigma), weights.begin());
   }
 
   DTUNET_HD float operator()(Line line, int at) const {
@@ -103,6 +98,15 @@ Tensor along_each(const char* name, Tensor volume, const std::array<float, 3>& a
 }
 
 }  // namespace
+
+std::vector<float> gaussian_taps(float sigma, int64_t radius) {
+  std::vector<float> weights;
+  float sum = 0;
+  for (int64_t tap = -radius; tap <= radius; ++tap)
+    sum += weights.emplace_back(std::exp(static_cast<float>(-tap * tap) / (2 * sigma * sigma)));
+  for (float& weight : weights) weight /= sum;
+  return weights;
+}
 
 Tensor blurred(Tensor volume, const std::array<float, 3>& sigmas) {
   return along_each<Gaussian>("blur", std::move(volume), sigmas, 0);

@@ -59,10 +59,8 @@ void Vessel::add_to(kernels::Scene& scene) const {
                              .corner = to.corner,
                              .roughness = roughness});
   }
-  const auto [d, h, w] = scene.extent;
   for (const auto& [z, y, x] : voxels_along(points, scene.spacing)) {
-    if (z >= 0 && z < d && y >= 0 && y < h && x >= 0 && x < w)
-      scene.centerline.push_back(scene.extent.offset(z, y, x));
+    if (scene.extent.contains(z, y, x)) scene.centerline.push_back(scene.extent.offset(z, y, x));
   }
 }
 

@@ -7,7 +7,7 @@
 namespace dtunet::kernels {
 
 /// A bare convolution of one input, or its weight gradient, planned through cuDNN's graph API. No
-/// other file calls cuDNN, and the first plan loads it.
+/// other file of the engine calls cuDNN, and the first plan loads it.
 ///
 /// The filter is in the order `output_tap_input`, or `input_tap_output` when doubling, which cuDNN
 /// runs as the data gradient of a strided convolution.
