@@ -35,7 +35,7 @@ typedef enum dtunet_status {
   DTUNET_FAILED = 8 /* the job cannot be done, as for a blank scan */
 } dtunet_status;
 
-/* As "0.2.0". */
+/* As "MAJOR.MINOR.PATCH". */
 DTUNET_API const char* dtunet_version(void);
 
 /* One line on this thread's latest failed call. It lasts until the thread's next failure. */

@@ -2,7 +2,7 @@
 #include "api/context.hpp"
 #include "api/results.hpp"
 #include "vessel/model_choice.hpp"
-#include "vessel/working_grid.hpp"
+#include "vessel/workspace.hpp"
 
 using namespace dtunet;
 using namespace dtunet::embedding;

@@ -21,6 +21,11 @@ std::optional<int> iterations_of(int64_t given, vessel::Thinning method) {
   return static_cast<int>(given);
 }
 
+void warn_of_scan(dtunet_context& context, const Tensor& mask) {
+  if (vessel::looks_like_scan(mask))
+    context.log(DTUNET_WARNING, fmt::format("the mask: {}", vessel::kMayBeScan));
+}
+
 evaluation::Kind kind_of(std::string_view option, const char* text) {
   using enum evaluation::Kind;
   if (text == nullptr) return untold;
@@ -60,6 +65,7 @@ dtunet_status dtunet_thin(dtunet_context* context, const dtunet_volume* mask,
     const View output = View::output(skeleton, "the skeleton", input);
     context->run({&input, &output}, [&] {
       const Tensor voxels = input.read(DType::u8, device, device);
+      warn_of_scan(*context, voxels);
       output.write(vessel::timed_skeleton(voxels, input.grid(), method, iterations).mask, device);
     });
   });
@@ -76,9 +82,7 @@ dtunet_status dtunet_graph_from_mask(dtunet_context* context, const dtunet_volum
     auto found = std::make_unique<dtunet_graph>();
     context->run({&input}, [&] {
       const Tensor lumen = input.read(DType::u8, device, device);
-      if (vessel::looks_like_scan(lumen))
-        context->log(DTUNET_WARNING,
-                     "over a quarter of the mask is not zero; check that it is one");
+      warn_of_scan(*context, lumen);
       found->graph = vessel::build_graph(lumen, {}, {}, input.grid(), wanted);
       if (found->graph.nodes.empty()) context->log(DTUNET_WARNING, "the mask is empty");
     });

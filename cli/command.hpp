@@ -33,6 +33,14 @@ CLI::App& add_command(CLI::App& app, Session& session, const std::string& name,
 /// Unlike CLI::Range, it refuses NaN.
 CLI::Validator number_within(double least, double most);
 
+/// For a std::filesystem::path or an optional one, which CLI11 would cut at its first space.
+template <class Path>
+CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& path,
+                             const std::string& description) {
+  const auto set = [&path](const std::string& text) { path = text; };
+  return command.add_option_function<std::string>(name, set, description);
+}
+
 void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
                          const std::vector<std::string>& offered = {"parallel", "lee"});

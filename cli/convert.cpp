@@ -44,18 +44,16 @@ void add_convert(CLI::App& app, Session& session) {
       add_command(app, session, "convert", "Write a volume or centerlines in another format",
                   "dtunet convert vessels.tre label.nii.gz --like head.mha");
   const auto request = std::make_shared<vessel::ConvertRequest>();
-  const auto add_path = [&](const std::string& name, auto& path, const std::string& description) {
-    return command.add_option_function<std::string>(
-        name, [&path](const std::string& text) { path = text; }, description);
-  };
-  add_path("IN", request->input,
-           "A volume, a centerline file, or the folder of the TubeTK data set")
+  add_path_option(command, "IN", request->input,
+                  "A volume, a centerline file, or the folder of the TubeTK data set")
       ->required();
-  add_path("OUT", request->output,
-           "A .nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .vtp, .swc, .mrk.json or .csv file, or a "
-           "data set's folder")
+  add_path_option(
+      command, "OUT", request->output,
+      "A .nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .vtp, .swc, .mrk.json or .csv file, or a "
+      "data set's folder")
       ->required();
-  add_path("--like", request->like, "The scan of the centerlines, whose grid their mask gets");
+  add_path_option(command, "--like", request->like,
+                  "The scan of the centerlines, whose grid their mask gets");
   command.add_flag("--centerline", request->centerline,
                    "Draw the lines alone, not tubes of their radii");
   add_coordinates_option(command, request->coordinates);

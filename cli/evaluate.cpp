@@ -42,14 +42,6 @@ void add_kind_option(CLI::App& command, const std::string& name, evaluation::Kin
       ->check(CLI::IsMember({"lumen", "centerline"}));
 }
 
-/// CLI11 would cut a path at its first space.
-template <class Path>
-CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& path,
-                             const std::string& description) {
-  const auto set = [&path](const std::string& text) { path = text; };
-  return command.add_option_function<std::string>(name, set, description);
-}
-
 }  // namespace
 
 void add_evaluate(CLI::App& app, Session& session) {

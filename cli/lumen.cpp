@@ -22,13 +22,7 @@ io::Centerlines read_lines(const LumenOptions& options, const io::Grid& grid) {
     return io::read_centerlines(path, {.coordinates = options.coordinates, .scan = grid});
   const io::Volume volume = io::read_mask(path);
   const Tensor mask = vessel::aligned(volume, path, grid, options.job.input);
-  if (vessel::looks_like_scan(mask)) {
-    fail(
-        "{}: over a quarter of it is not zero, so it is no centerline mask; give the scan first, "
-        "then its centerlines",
-        path);
-  }
-  return {vessel::lines_of_mask(mask, grid), volume.warnings};
+  return {about(path, [&] { return vessel::lines_of_mask(mask, grid); }), volume.warnings};
 }
 
 void run_lumen(const LumenOptions& options, Session& session) {

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/faults.hpp"
-#include "io/output_files.hpp"
+#include "io/interrupts.hpp"
 #include "tensor/version.hpp"
 #include "train/launcher.hpp"
 

@@ -14,18 +14,19 @@ struct MaskOptions {
   std::optional<std::string> territories;
 };
 
-void expect_no_mr(const Tensor& scan) {
-  if (const vessel::ModalityGuess guess = vessel::guess_modality(scan);
-      guess.modality == models::Modality::mr) {
-    fail("a brain mask needs CT in Hounsfield units, and this looks like MR because {}",
-         guess.reason);
-  }
+void expect_ct(const Tensor& scan, const std::string& name, Console& console) {
+  const vessel::ModalityGuess guess = vessel::guess_modality(scan);
+  const char* needs = "a brain mask needs CT in Hounsfield units";
+  if (guess.modality == models::Modality::mr)
+    fail("{}, and this looks like MR because {}", needs, guess.reason);
+  if (guess.lost_units) console.warn({fmt::format("{}: {}, but {}", name, needs, guess.reason)});
 }
 
 void run_with_atlas(VolumeJob job, const std::string& folder,
                     const std::optional<std::string>& territories, Session& session) {
   const vessel::Atlas atlas = vessel::Atlas::load(folder);
   std::optional<vessel::Registration> registration;
+  session.console.warn(atlas.warnings());
   job.other_inputs = atlas.files();
   if (territories) {
     if (!atlas.territories())
@@ -47,7 +48,7 @@ void run_with_atlas(VolumeJob job, const std::string& folder,
     };
   }
   Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-    expect_no_mr(scan);
+    expect_ct(scan, job.input, session.console);
     return registration.emplace(atlas, scan, grid, scan.device()).brain_mask();
   });
   outcome["similarity"] = registration->similarity();
@@ -58,7 +59,7 @@ void run_with_atlas(VolumeJob job, const std::string& folder,
 void run_without_atlas(const VolumeJob& job, Session& session) {
   bool found_skull = false;
   Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-    expect_no_mr(scan);
+    expect_ct(scan, job.input, session.console);
     const vessel::Orientation orientation(grid);
     const vessel::BrainMask brain =
         vessel::brain_mask(orientation.to_canonical(scan), orientation.grid());

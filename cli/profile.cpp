@@ -29,7 +29,7 @@ models::Model model_to_profile(const ProfileArguments& given) {
   if (!given.architecture && !given.width) return models::load_model(given.model);
   models::Settings settings = models::Settings::defaults(models::Modality::ct);
   const auto kind = models::parse_architecture(given.architecture.value_or("dtunet"));
-  settings.architecture = {kind, given.width.value_or(has_instance_norm(kind) ? 16 : 32)};
+  settings.architecture = {kind, given.width.value_or(usual_width(kind))};
   return {settings, {}};
 }
 
@@ -57,7 +57,7 @@ void run_profile(const ProfileArguments& given, Session& session) {
               {folder / "trace.json", bench::trace_of},
               {folder / "roofline.svg", bench::picture_of}};
   }
-  io::OutputFiles files({given.model});
+  io::OutputFiles files({given.model, given.roofline.value_or(given.model)});
   for (const auto& [path, form] : wanted) files.check(path);
 
   const bench::Workload workload = workload_to_profile(given, session.device());

@@ -2,6 +2,7 @@
 
 #include "cli/volume_job.hpp"
 #include "kernels/skeleton/simple.hpp"
+#include "vessel/given_masks.hpp"
 
 namespace dtunet::cli {
 namespace {
@@ -22,6 +23,8 @@ void run_thin(const ThinOptions& options, Session& session) {
   vessel::TimedSkeleton skeleton;
   Json outcome =
       options.job.run(session, io::read_mask, [&](const Tensor& mask, const io::Grid& grid) {
+        if (vessel::looks_like_scan(mask))
+          session.console.warn({fmt::format("{}: {}", options.job.input, vessel::kMayBeScan)});
         skeleton = vessel::timed_skeleton(mask, grid, options.method, options.iterations);
         return skeleton.mask;
       });

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
+#include "io/interrupts.hpp"
 #include "train/folds.hpp"
 
 namespace dtunet::cli {

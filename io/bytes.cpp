@@ -3,6 +3,8 @@
 #include <bit>
 #include <cerrno>
 
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -21,6 +23,14 @@ Bytes joined(std::initializer_list<std::span<const std::byte>> parts) {
   bytes.reserve(size);
   for (const auto& part : parts) bytes.insert(bytes.end(), part.begin(), part.end());
   return bytes;
+}
+
+std::string base64(std::span<const std::byte> bytes) {
+  using namespace boost::archive::iterators;
+  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
+  const std::string_view text = text_of(bytes);
+  std::string digits(Digits(text.data()), Digits(text.data() + text.size()));
+  return digits.append((4 - digits.size() % 4) % 4, '=');
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {

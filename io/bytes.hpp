@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ inline std::string_view text_of(std::span<const std::byte> bytes) {
 }
 
 Bytes joined(std::initializer_list<std::span<const std::byte>> parts);
+
+std::string base64(std::span<const std::byte> bytes);
 
 /// The T that lies at `bytes`, which need not be aligned.
 template <class T>

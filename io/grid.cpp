@@ -49,9 +49,9 @@ Point Grid::spacing() const {
 
 double Grid::voxel_mm3() const { return std::abs(to_world.determinant()); }
 
-bool Grid::matches(const Grid& other) const {
+bool Grid::matches(const Grid& other, double voxels) const {
   if (size != other.size) return false;
-  const double tolerance = 0.01 * std::ranges::min(spacing());
+  const double tolerance = voxels * std::ranges::min(spacing());
   const Eigen::Matrix4d difference = as_matrix(to_world) - as_matrix(other.to_world);
   for (int corner = 0; corner < 8; ++corner) {
     Eigen::Vector4d index = Eigen::Vector4d::Ones();

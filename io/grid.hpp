@@ -34,8 +34,8 @@ struct Grid {
   Point spacing() const;
   double voxel_mm3() const;
 
-  /// The same size, and every corner in the same place to within a hundredth of a voxel.
-  bool matches(const Grid& other) const;
+  /// The same size, and every corner in the same place to within this share of a voxel.
+  bool matches(const Grid& other, double voxels = 0.01) const;
 };
 
 }  // namespace dtunet::io

@@ -10,6 +10,7 @@
 #include <zlib.h>
 
 #include "io/deflate_runs.hpp"
+#include "io/limits.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -58,7 +59,7 @@ Bytes deflate_parts(std::span<const std::byte> head, std::span<const std::byte> 
 /// More room, for a stream that has filled `buffer` up to `filled` and goes on.
 Tensor grown(const Tensor& buffer, int64_t filled, int64_t expected_bytes,
              const std::string& name) {
-  const int64_t most = expected_bytes + (1 << 20);  // Some writers pad.
+  const int64_t most = expected_bytes + limits::kPaddingBytes;
   if (buffer.count() == most) {
     fail(
         "{}: is damaged: it holds far more than the {} bytes its header describes; export it again",
@@ -73,7 +74,7 @@ Tensor grown(const Tensor& buffer, int64_t filled, int64_t expected_bytes,
 
 bool is_gzip(std::span<const std::byte> bytes) { return text_of(bytes).starts_with("\x1f\x8b"); }
 
-// This is zlib's only job: libdeflate cannot stop in the middle of a stream.
+// With zlib, since libdeflate cannot stop in the middle of a stream.
 Bytes read_start(const std::filesystem::path& path, size_t count) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) fail("{}: cannot read: {}", path.native(), std::strerror(errno));

@@ -100,26 +100,12 @@ int64_t HeaderField::integer(int64_t least, int64_t most) const {
 }
 
 double HeaderField::unit_mm() const {
-  static const std::map<std::string, double> units{{"", 1},
-                                                   {"?", 1},
-                                                   {"mm", 1},
-                                                   {"millimeter", 1},
-                                                   {"millimetre", 1},
-                                                   {"cm", 10},
-                                                   {"m", 1e3},
-                                                   {"meter", 1e3},
-                                                   {"metre", 1e3},
-                                                   {"um", 1e-3},
-                                                   {"µm", 1e-3},
-                                                   {"micron", 1e-3},
-                                                   {"micrometer", 1e-3},
-                                                   {"micrometre", 1e-3},
-                                                   {"nm", 1e-6}};
   std::string unit = keyword();
   std::erase(unit, '"');
-  if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
-  if (!units.contains(unit)) reject("is not a unit such as mm, cm, m or um");
-  return units.at(unit);
+  if (unit.empty() || unit == "?") return 1;
+  const std::optional<double> mm = millimetres_in(unit);
+  if (!mm) reject("is not a unit such as mm, cm, m or um");
+  return *mm;
 }
 
 void HeaderField::reject(std::string_view cause) const {

@@ -16,6 +16,7 @@ constexpr int kJsonDepth = 64;
 constexpr int64_t kHeaderBytes = 16 << 20;
 constexpr int64_t kDataFiles = 1 << 16;
 constexpr int64_t kPatternBytes = 255;
+constexpr int64_t kPaddingBytes = 1 << 20;  // after the voxels
 constexpr int64_t kSkippedCompressedBytes = 1 << 30;
 
 constexpr int64_t kDataSetJsonBytes = 16 << 20;

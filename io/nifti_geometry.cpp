@@ -45,22 +45,6 @@ Affine centred(const NiftiGeometry& stored, const std::array<int64_t, 3>& size) 
   return affine;
 }
 
-/// Looser than Grid::matches: a quaternion in single precision loses a half turn's angle by up to
-/// 3e-4, which is a tenth of a voxel at the far corner.
-bool roughly_agree(const Grid& first, const Grid& second) {
-  const double tolerance = 0.25 * std::ranges::min(first.spacing());
-  for (int corner = 0; corner < 8; ++corner) {
-    Point index{};
-    for (int axis = 0; axis < 3; ++axis) {
-      index[axis] = static_cast<double>((corner >> axis & 1) * first.size[axis]);
-    }
-    const Point p = first.to_world(index);
-    const Point q = second.to_world(index);
-    if (!(std::hypot(p[0] - q[0], p[1] - q[1], p[2] - q[2]) <= tolerance)) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
@@ -73,7 +57,9 @@ Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
   const Grid by_pixdim{size, units * (has_qform ? qform_of(stored) : centred(stored, size))};
 
   if (has_sform && is_usable(by_sform)) {
-    if (has_qform && !roughly_agree(by_sform, by_pixdim)) {
+    // A quaternion in single precision loses a half turn's angle by up to 3e-4, which is a tenth of
+    // a voxel at the far corner.
+    if (has_qform && !by_sform.matches(by_pixdim, 0.25)) {
       warn("its qform and sform disagree; using the sform");
     }
     return by_sform;

@@ -1,16 +1,13 @@
 #include "io/output_files.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <climits>
-#include <csignal>
-#include <cstdio>
-#include <thread>
 #include <utility>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/file_lock.hpp"
@@ -22,9 +19,6 @@ namespace dtunet::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::atomic<bool> interrupts_deferred = false;
-std::atomic<int> deferred_signal = 0;
 
 /// Makes the processes of a machine take turns in a folder. It waits only so long, because a
 /// user may have locked the folder around this very job.
@@ -41,32 +35,30 @@ class Turn {
   int folder_;
 };
 
-/// The first of these signals that is not deferred.
-int wait_for_fatal(const sigset_t& signals) {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point first;
-  while (true) {
-    int number = 0;
-    sigwait(&signals, &number);
-    if (deferred_signal == 0) {
-      if (!interrupts_deferred) return number;
-      deferred_signal = number;
-      first = Clock::now();
-      if (isatty(STDERR_FILENO) != 0)
-        std::fputs("\nsaving the work; another Ctrl-C gives it up\n", stderr);
-    }
-    // Launchers pass on a signal that the whole group has had already, so it comes twice.
-    if (number == SIGINT && Clock::now() - first >= std::chrono::seconds(1)) return number;
-  }
+/// 0 if there is no such file.
+uint64_t inode_of(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 }  // namespace
 
-OutputFiles::OutputFiles(std::vector<fs::path> inputs) : inputs_(std::move(inputs)) {
-  for (size_t i = 0, named = inputs_.size(); i < named; ++i) {
-    const std::vector<fs::path> companions = companion_files(inputs_[i]);
-    inputs_.insert(inputs_.end(), companions.begin(), companions.end());
+InputFiles::InputFiles(const std::vector<fs::path>& paths) {
+  for (const fs::path& path : paths) add(path);
+}
+
+void InputFiles::add(const fs::path& path) {
+  by_inode_.emplace(inode_of(path), path);
+  for (const fs::path& companion : companion_files(path))
+    by_inode_.emplace(inode_of(companion), companion);
+}
+
+const fs::path* InputFiles::same_as(const fs::path& path) const {
+  std::error_code gone;
+  for (auto [input, end] = by_inode_.equal_range(inode_of(path)); input != end; ++input) {
+    if (fs::equivalent(path, input->second, gone)) return &input->second;
   }
+  return nullptr;
 }
 
 OutputFiles::~OutputFiles() {
@@ -88,11 +80,8 @@ fs::path OutputFiles::checked_target(const fs::path& path) const {
     fail("{}: is a folder; name a file", name);
   if (!fs::exists(status)) return target;
   if (!fs::is_regular_file(status)) fail("{}: is a device or a pipe; name a regular file", name);
-  for (const fs::path& input : inputs_) {
-    if (fs::equivalent(target, input, error)) {
-      fail("{}: would overwrite the input {}; choose another name", name, input.native());
-    }
-  }
+  if (const fs::path* input = inputs_.same_as(target))
+    fail("{}: would overwrite the input {}; choose another name", name, input->native());
   if (access(target.c_str(), W_OK) != 0) fail_to_write(path, errno);
   return target;
 }
@@ -131,35 +120,6 @@ void OutputFiles::commit() {
   for (const auto& [target, temporary] : staged_) rename_temporary(temporary, target);
   staged_.clear();
 }
-
-void discard_outputs_on_interrupt() {
-  std::signal(SIGXFSZ, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
-    struct sigaction action {};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&signals, number);  // Respects nohup.
-  }
-  // A thread that waits for the signals may take a lock, which a handler may not.
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  const auto watch = [signals] {
-    const int number = wait_for_fatal(signals);
-    discard_temporaries();
-    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-    std::raise(number);
-    _exit(128 + number);  // A container's first process survives its own signal.
-  };
-  try {
-    std::thread(watch).detach();
-  } catch (const std::system_error& error) {
-    fail("cannot start a thread: {}; raise the limits (ulimit -v and -u)", error.what());
-  }
-}
-
-DeferredInterrupts::DeferredInterrupts() { interrupts_deferred = true; }
-DeferredInterrupts::~DeferredInterrupts() { interrupts_deferred = false; }
-int DeferredInterrupts::signal() { return deferred_signal; }
 
 void remove_stale_temporaries(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -10,11 +11,25 @@
 
 namespace dtunet::io {
 
+/// The files that a job reads, with those that hold their voxels.
+class InputFiles {
+ public:
+  explicit InputFiles(const std::vector<std::filesystem::path>& paths);
+
+  void add(const std::filesystem::path& path);
+  /// The one that `path` is another name for, or null.
+  const std::filesystem::path* same_as(const std::filesystem::path& path) const;
+
+ private:
+  std::multimap<uint64_t, std::filesystem::path> by_inode_;
+};
+
 /// The outputs of one job. Each is written in full under a temporary name, and all get their real
 /// names together, so a job that fails leaves earlier results as they were and no partial file.
 class OutputFiles {
  public:
-  explicit OutputFiles(std::vector<std::filesystem::path> inputs = {});
+  explicit OutputFiles(const std::vector<std::filesystem::path>& inputs = {}) : inputs_(inputs) {}
+  explicit OutputFiles(InputFiles inputs) : inputs_(std::move(inputs)) {}
   /// Removes whatever was not committed.
   ~OutputFiles();
   OutputFiles(const OutputFiles&) = delete;
@@ -34,27 +49,10 @@ class OutputFiles {
   /// The file that writing to `path` replaces: a symbolic link is followed.
   std::filesystem::path checked_target(const std::filesystem::path& path) const;
 
-  std::vector<std::filesystem::path> inputs_;
+  InputFiles inputs_;
   std::mutex mutex_;
   std::vector<std::pair<std::filesystem::path, std::filesystem::path>>
       staged_;  // target, temporary
-};
-
-/// Makes SIGINT, SIGTERM, SIGHUP and SIGUSR1 remove all staged files before they end the process,
-/// and a limit on file size an ordinary write error. Call it in main, before any thread is started.
-void discard_outputs_on_interrupt();
-
-/// While one lives, those signals are only noted, so that a long job can save its work and stop.
-/// Another Ctrl-C, a second or more later, still ends the process at once.
-class DeferredInterrupts {
- public:
-  DeferredInterrupts();
-  ~DeferredInterrupts();
-  DeferredInterrupts(const DeferredInterrupts&) = delete;
-  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
-
-  /// The first that was ever noted, or 0.
-  static int signal();
 };
 
 /// Removes the files that killed processes had staged in a folder where none is writing now.

@@ -132,12 +132,10 @@ TensorFile parse(std::span<const std::byte> bytes) {
 
 TensorFile parse_safetensors(std::span<const std::byte> bytes, const std::string& name_for_errors) {
   try {
-    return parse(bytes);
+    return about(name_for_errors, [&] { return parse(bytes); });
   } catch (const json::exception&) {
     fail("{}: is damaged: its header is not a valid list of tensors; copy it again",
          name_for_errors);
-  } catch (const Error& error) {
-    fail("{}: {}", name_for_errors, error.what());
   }
 }
 

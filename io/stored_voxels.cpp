@@ -125,6 +125,11 @@ void StoredVoxels::load(const fs::path& file, const VolumeHeader& header, int64_
   if (header.encoding == Encoding::gzip) hold(inflate(bytes_, skip + wanted, name));
   if (header.encoding == Encoding::bzip2) hold(bunzip2(bytes_, skip + wanted, name));
   expect_bytes(bytes_, skip + wanted, name);
+  // A wrong size or type would otherwise read as a scrambled volume.
+  if (header.decoded_skip == 0 && std::ssize(bytes_) > wanted + limits::kPaddingBytes) {
+    fail("{}: holds {} bytes of voxels, and its header describes {}; correct the size or the type",
+         name, bytes_.size(), wanted);
+  }
   bytes_ = header.decoded_skip == VolumeHeader::kAtEnd ? bytes_.last(wanted)
                                                        : bytes_.subspan(skip, wanted);
 }

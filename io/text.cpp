@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -88,6 +89,21 @@ std::optional<double> number_in(std::string_view field) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
                                                                   : std::nullopt;
+}
+
+std::optional<double> millimetres_in(std::string_view unit) {
+  // clang-format off
+  static const std::map<std::string_view, double> units{
+      {"m", 1e3}, {"meter", 1e3}, {"metre", 1e3},
+      {"cm", 10}, {"centimeter", 10}, {"centimetre", 10},
+      {"mm", 1}, {"millimeter", 1}, {"millimetre", 1},
+      {"um", 1e-3}, {"µm", 1e-3}, {"μm", 1e-3},
+      {"micron", 1e-3}, {"micrometer", 1e-3}, {"micrometre", 1e-3},
+      {"nm", 1e-6}};
+  // clang-format on
+  if (unit.size() > 2 && unit.ends_with('s')) unit.remove_suffix(1);
+  const auto found = units.find(unit);
+  return found == units.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace dtunet::io

@@ -52,8 +52,9 @@ template <class Work>
 auto on_line(int64_t line, Work work) {
   try {
     return work();
-  } catch (const Error& error) {
-    fail("line {}: {}", line, error.what());
+  } catch (Error& error) {
+    error.name_subject(fmt::format("line {}", line));
+    throw;
   }
 }
 
@@ -71,5 +72,8 @@ std::string excerpt(std::string_view text);
 
 /// With a decimal point or comma. NaN and infinity are numbers.
 std::optional<double> number_in(std::string_view field);
+
+/// The length of a unit such as "cm" or "microns", in lower case. Nothing for another word.
+std::optional<double> millimetres_in(std::string_view unit);
 
 }  // namespace dtunet::io

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "io/text.hpp"
 #include "io/volume_header.hpp"
 #include "tensor/error.hpp"
 
@@ -14,11 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string lower_extension(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
-  return extension;
-}
+std::string lower_extension(const fs::path& path) { return lower_case(path.extension().native()); }
 
 fs::path without_gz(fs::path path) { return is_gzip_name(path) ? path.replace_extension() : path; }
 

@@ -12,6 +12,11 @@ namespace dtunet {
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  /// In place, since callers tell the kinds of Error apart.
+  void name_subject(std::string_view subject) {
+    *this = Error(fmt::format("{}: {}", subject, what()));
+  }
 };
 
 template <class... Args>
@@ -25,8 +30,7 @@ auto about(std::string_view subject, Work work) {
   try {
     return work();
   } catch (Error& error) {
-    // In place, since callers tell the kinds of Error apart.
-    error = Error(fmt::format("{}: {}", subject, error.what()));
+    error.name_subject(subject);
     throw;
   }
 }

@@ -8,7 +8,7 @@
 
 namespace dtunet::train {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fingerprint, name, validates, checksum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fingerprint, name, validates, checksum, context)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Processors, ranks, threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Score, dice, overlap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, step, names, scores)

@@ -17,21 +17,23 @@ namespace {
 using nlohmann::json;
 
 Fingerprint fingerprint_of(const Case& files, bool validates) {
-  uint32_t checksum = 0;
+  const auto add = [](uint32_t& checksum, std::span<const std::byte> bytes) {
+    checksum = libdeflate_crc32(checksum, bytes.data(), bytes.size());
+  };
+  Fingerprint print{json::parse(io::json_text(json(files.name))), validates};
+  const int coordinates = files.coordinates ? static_cast<int>(*files.coordinates) : -1;
+  add(print.context,
+      io::bytes_of(fmt::format("{} {}", files.ignored_label.value_or(-1), coordinates)));
   const auto centerline = files.centerline != files.label ? files.centerline : std::nullopt;
   for (const auto& path :
        {std::optional(files.image), std::optional(files.label), centerline, files.region}) {
     if (!path) continue;
-    // Stored checkpoints know a NIfTI pair by its named half alone.
-    std::vector<std::filesystem::path> parts;
-    if (io::volume_format(*path) != io::VolumeFormat::nifti) parts = io::companion_files(*path);
-    parts.push_back(*path);
-    for (const std::filesystem::path& part : parts) {
-      const io::MappedFile file(part);
-      checksum = libdeflate_crc32(checksum, file.bytes().data(), file.bytes().size());
-    }
+    const bool is_nifti = io::volume_format(*path) == io::VolumeFormat::nifti;
+    for (const std::filesystem::path& part : io::companion_files(*path))
+      add(is_nifti ? print.context : print.checksum, io::MappedFile(part).bytes());
+    add(print.checksum, io::MappedFile(*path).bytes());
   }
-  return {json::parse(io::json_text(json(files.name))), validates, checksum};
+  return print;
 }
 
 }  // namespace
@@ -46,7 +48,6 @@ std::vector<Fingerprint> fingerprints_of(const Split& split) {
 
 void expect_same_cases(const std::vector<Fingerprint>& earlier,
                        const std::vector<Fingerprint>& now) {
-  if (earlier == now) return;
   std::vector<std::string> differences;
   for (const Fingerprint& is : now) {
     if (std::ranges::count(earlier, is.name, &Fingerprint::name) == 0)
@@ -58,11 +59,16 @@ void expect_same_cases(const std::vector<Fingerprint>& earlier,
       differences.push_back(was.name + " is gone");
     } else if (is->checksum != was.checksum) {
       differences.push_back(was.name + " has other files");
+    } else if (was.context != 0 && is->context != was.context) {
+      differences.push_back(was.name + " has other files, or another meaning by dataset.json");
     } else if (is->validates != was.validates) {
       differences.push_back(was.name + " has changed sides in the split");
     }
   }
-  if (differences.empty()) differences.emplace_back("they are listed in another order");
+  if (differences.empty()) {
+    if (std::ranges::equal(earlier, now, {}, &Fingerprint::name, &Fingerprint::name)) return;
+    differences.emplace_back("they are listed in another order");
+  }
   fail("the run's cases have changed: {}; restore them, or train into a new folder with --init",
        fmt::join(differences, ", "));
 }

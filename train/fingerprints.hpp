@@ -12,6 +12,9 @@ struct Fingerprint {
   std::string name;  // made UTF-8, so that it comes back from a checkpoint as it went in
   bool validates = false;
   uint32_t checksum = 0;  // of its files
+  /// Of the other halves of NIfTI pairs, and of what dataset.json says of its labels. A checkpoint
+  /// may lack it, which reads as 0.
+  uint32_t context = 0;
 
   bool operator==(const Fingerprint&) const = default;
 };

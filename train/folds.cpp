@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "io/interrupts.hpp"
 #include "io/output_files.hpp"
 #include "kernels/precision.hpp"
 #include "models/builtin.hpp"
@@ -132,8 +133,14 @@ RunOutcome train_fold(const Recipe& whole, int64_t fold, const DataSet& data, co
   } catch (...) {
     // A run that could not begin must not stand in the way of one with other settings.
     std::error_code ignored;
-    if (context.leads() && lock->is_held() && !fs::exists(paths.checkpoint, ignored))
+    if (context.leads() && lock->is_held() && !fs::exists(paths.checkpoint, ignored)) {
       fs::remove(paths.recipe, ignored);
+      if (one_of_many && fold == 0) {
+        // The folder goes only if that leaves it empty.
+        for (const fs::path& path : {top.recipe, lock->path(), paths.folder})
+          fs::remove(path, ignored);
+      }
+    }
     throw;
   }
 }

@@ -9,6 +9,7 @@
 #include "vessel/intensity.hpp"
 #include "vessel/orientation.hpp"
 #include "vessel/working_grid.hpp"
+#include "vessel/workspace.hpp"
 
 namespace dtunet::train {
 namespace {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "io/interrupts.hpp"
 #include "io/output_files.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/precision.hpp"

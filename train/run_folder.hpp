@@ -31,6 +31,7 @@ class RunLock {
 
   /// Whether the folder is still the one that was locked. Otherwise another run may be there.
   bool is_held() const;
+  const std::filesystem::path& path() const { return path_; }
   void expect_held() const;
 
  private:

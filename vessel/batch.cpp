@@ -27,23 +27,35 @@ void expect_folder_for_results(const fs::path& folder) {
   io::expect_writable(fs::absolute(folder), folder);
 }
 
-/// Scans in different folders often share a name.
-std::optional<std::string> replacement_warning(const fs::path& scan, const ResultPaths& paths) {
-  const fs::path earlier = scan_of_summary(paths.summary);
+/// Scans in different folders often share a name, and annotations are named as our results are.
+void expect_own_results(const fs::path& scan, const ResultPaths& paths) {
   std::error_code gone;
-  if (!fs::exists(earlier, gone) || fs::equivalent(earlier, scan, gone)) return std::nullopt;
-  return fmt::format(
-      "{}: its results replace those of {}; to keep both, give each its own output folder",
-      scan.string(), earlier.string());
+  const fs::path earlier = scan_of_summary(paths.summary);
+  if (fs::exists(earlier, gone) && !fs::equivalent(earlier, scan, gone)) {
+    fail(
+        "{}: its results would overwrite those of {}; give it another output folder, or remove "
+        "them",
+        scan.string(), earlier.string());
+  }
+  for (const fs::path& volume : {paths.lumen, paths.centerline}) {
+    if (fs::exists(volume, gone) && !fs::exists(paths.summary, gone)) {
+      fail(
+          "{}: has no {} beside it, so it may be an annotation; choose another output folder, or "
+          "remove it",
+          volume.string(), paths.summary.filename().string());
+    }
+  }
 }
 
 class Batch {
  public:
   Batch(const BatchRequest& request, BatchListener& listener)
-      : request_(request), listener_(listener), scans_(list_scans(request.inputs)) {
-    for (const ListedScan& scan : scans_) inputs_.push_back(scan.path);
-    if (request.mask) inputs_.push_back(*request.mask);
-    inputs_.insert(inputs_.end(), request.models.begin(), request.models.end());
+      : request_(request),
+        listener_(listener),
+        scans_(list_scans(request.inputs)),
+        inputs_({request.models.begin(), request.models.end()}) {
+    for (const ListedScan& scan : scans_) inputs_.add(scan.path);
+    if (request.mask) inputs_.add(*request.mask);
   }
 
   void run() {
@@ -51,10 +63,14 @@ class Batch {
     if (first >= scans_.size()) return;
     std::future<io::Volume> next = read(first);
     expect_folder_for_results(request_.output_folder);
-    if (request_.mask) mask_ = io::read_mask(*request_.mask);
+    if (request_.mask) {
+      mask_ = io::read_mask(*request_.mask);
+      shared_warnings_ = mask_->warnings;
+    }
     if (request_.atlas) {
       atlas_ = Atlas::load(*request_.atlas);
-      std::ranges::copy(atlas_->files(), std::back_inserter(inputs_));
+      for (const fs::path& file : atlas_->files()) inputs_.add(file);
+      std::ranges::copy(atlas_->warnings(), std::back_inserter(shared_warnings_));
     }
     request_.options.device.synchronize();  // starts the GPU while the first scan is being read
     if (!request_.models.empty()) extractor(request_.models);
@@ -133,6 +149,7 @@ class Batch {
     for (const fs::path& path : {paths.lumen, paths.centerline, paths.summary}) outputs.check(path);
     const GraphFiles graph_files(request_.output_folder, listed.name, request_.further_formats);
     graph_files.check(outputs);
+    expect_own_results(listed.path, paths);
     clock.lap("read");
 
     Summary summary;
@@ -141,7 +158,8 @@ class Batch {
     summary.grid = scan.grid;
     summary.options = request_.options;
     summary.warnings = scan.warnings;
-    std::ranges::copy(listed.warnings, std::back_inserter(summary.warnings));
+    for (const auto& more : {listed.warnings, shared_warnings_, graph_files.left_over()})
+      std::ranges::copy(more, std::back_inserter(summary.warnings));
     const Extraction result = about(listed.path.string(), [&] {
       const Tensor mask = request_.mask && mask_
                               ? aligned(*mask_, *request_.mask, scan.grid, "the scan")
@@ -156,8 +174,6 @@ class Batch {
     if (result.facts.lumen_voxels == 0) {
       summary.warnings.push_back(listed.path.string() + ": no vessel was found");
     }
-    if (const auto warning = replacement_warning(listed.path, paths))
-      summary.warnings.push_back(*warning);
 
     const io::Bytes lumen = io::encode_volume(paths.lumen, result.lumen, scan);
     const io::Bytes centerline = io::encode_volume(paths.centerline, result.centerline, scan);
@@ -171,6 +187,7 @@ class Batch {
     outputs.add(paths.summary, io::bytes_of(summary.to_json()));
     outputs.add(paths.lumen, lumen);
     outputs.add(paths.centerline, centerline);
+    expect_own_results(listed.path, paths);  // another job may have finished meanwhile
     outputs.commit();
     listener_.finished(summary);
   }
@@ -178,9 +195,10 @@ class Batch {
   const BatchRequest& request_;
   BatchListener& listener_;
   std::vector<ListedScan> scans_;
-  std::vector<fs::path> inputs_;
+  io::InputFiles inputs_;
   std::optional<io::Volume> mask_;
   std::optional<Atlas> atlas_;
+  std::vector<std::string> shared_warnings_;  // about those two
   std::map<std::vector<std::string>, Extractor> extractors_;
 };
 

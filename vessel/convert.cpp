@@ -5,7 +5,6 @@
 #include "io/volume.hpp"
 #include "io/volume_writer.hpp"
 #include "tensor/error.hpp"
-#include "vessel/given_masks.hpp"
 #include "vessel/lumen/annotation.hpp"
 #include "vessel/tubes.hpp"
 
@@ -17,15 +16,9 @@ Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
     return {"volume", io::add_converted(outputs, request.input, request.output)};
   }
   const io::Volume mask = io::read_mask(request.input);
-  // Thinning would turn a scan into a few meaningless lines without complaint.
-  if (looks_like_scan(mask.voxels)) {
-    fail(
-        "{}: over a quarter of it is not zero, so it is no centerline mask; for a scan, run dtunet "
-        "extract",
-        request.input.native());
-  }
+  const auto trace = [&] { return lines_of_mask(mask.voxels, mask.grid); };
   outputs.add(request.output,
-              io::encode_centerlines(request.output, lines_of_mask(mask.voxels, mask.grid)));
+              io::encode_centerlines(request.output, about(request.input.native(), trace)));
   return {"centerlines", mask.warnings};
 }
 
@@ -68,8 +61,7 @@ Converted convert(const ConvertRequest& request) {
   if (!io::is_centerline_name(request.output) && !io::is_volume_name(request.output)) {
     fail(
         "{}: names no format; end it in .nii.gz, .nii, .nrrd, .nhdr, .mha or .mhd for a volume, or "
-        "in "
-        ".vtp, .swc, .mrk.json or .csv for centerlines",
+        "in .vtp, .swc, .mrk.json or .csv for centerlines",
         request.output.native());
   }
   if (io::is_volume_name(request.output)) io::check_volume_output_name(request.output);

@@ -15,6 +15,7 @@
 #include "vessel/brain_mask.hpp"
 #include "vessel/intensity.hpp"
 #include "vessel/working_grid.hpp"
+#include "vessel/workspace.hpp"
 
 namespace dtunet::vessel {
 namespace {

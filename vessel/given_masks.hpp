@@ -16,6 +16,9 @@ Tensor aligned(const io::Volume& volume, const std::filesystem::path& path, cons
 /// Whether over a quarter of a u8 mask is set, as when a scan was read for one. Vessels fill that
 /// much only of a tiny crop.
 bool looks_like_scan(const Tensor& mask);
+/// The warning for such a mask, where the work makes sense for any shape.
+constexpr const char* kMayBeScan =
+    "over a quarter of it is not zero; check that it is a mask, and for a scan run extract";
 
 /// Whether a u8 mask has on average under two voxels for each of its skeleton's. An empty one has
 /// not.

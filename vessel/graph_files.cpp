@@ -28,6 +28,17 @@ void GraphFiles::check(const io::OutputFiles& outputs) const {
   for (const GraphFormat format : further_) outputs.check(path(ending_of(format)));
 }
 
+std::vector<std::string> GraphFiles::left_over() const {
+  using enum GraphFormat;
+  std::vector<std::string> warnings;
+  for (const GraphFormat format : {graphml, swc, markups}) {
+    const std::filesystem::path file = path(ending_of(format));
+    if (std::error_code gone; !further_.contains(format) && exists(file, gone))
+      warnings.push_back(file.native() + ": is left from an earlier graph; --formats renews it");
+  }
+  return warnings;
+}
+
 void GraphFiles::add_to(io::OutputFiles& outputs, const Graph& graph,
                         const ReportInput& shown) const {
   outputs.add(path(kVtp), graph_vtp(graph));

@@ -18,6 +18,8 @@ class GraphFiles {
 
   /// Fails unless all can be written.
   void check(const io::OutputFiles& outputs) const;
+  /// A warning for each file in a format that was not asked for this time.
+  std::vector<std::string> left_over() const;
   void add_to(io::OutputFiles& outputs, const Graph& graph, const ReportInput& shown) const;
 
   std::filesystem::path report() const { return path("_report.html"); }

@@ -5,6 +5,7 @@
 #include "vessel/atlas/registration.hpp"
 #include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
+#include "vessel/scan_list.hpp"
 
 namespace dtunet::vessel {
 
@@ -21,13 +22,18 @@ GraphJob::Outcome GraphJob::run() const {
                      .lumen = lumen.voxels,
                      .facts = {{"Mask", mask.filename()}},
                      .warnings = lumen.warnings};
-  if (looks_like_scan(lumen.voxels)) {
-    report.warnings.push_back(mask.string() +
-                              ": over a quarter of it is not zero; check that it is a mask, and "
-                              "for a scan run dtunet extract");
-  }
+  if (looks_like_scan(lumen.voxels))
+    report.warnings.push_back(fmt::format("{}: {}", mask.string(), kMayBeScan));
   const GraphFiles files(output_folder, report.name, further_formats);
   files.check(outputs);
+  if (std::error_code gone; exists(ResultPaths(output_folder, report.name).summary, gone)) {
+    fail(
+        "{}: its graph would overwrite part of extract's results for {}; choose another output "
+        "folder",
+        mask.string(), report.name);
+  }
+  std::ranges::copy(files.left_over(), std::back_inserter(report.warnings));
+  if (loaded) std::ranges::copy(loaded->warnings(), std::back_inserter(report.warnings));
 
   std::optional<Registration> registration;
   if (scan) {

@@ -71,7 +71,10 @@ constexpr float kWidestCtPeak = 100;
 
 bool has_air_and_soft_tissue(Sorted all) {
   const Sorted body = between(all, -500, INFINITY);
-  if (body.empty() || share(between(all, -1100, -900), all) < 0.002) return false;
+  const Sorted air = between(all, -1100, -900);
+  if (body.empty() || share(air, all) < 0.002) return false;
+  // A scan that was scaled twice only passes through air's value, on the way to its own air.
+  if (between(all, -1900, -1200).size() > air.size()) return false;
   const Peak tissue = peak_of(body);
   return tissue.within(-130, 100) && tissue.width < kWidestCtPeak;
 }
@@ -154,12 +157,16 @@ ModalityGuess guess_modality(const Tensor& scan) {
       return {{}, "its tissue could be in Hounsfield units or MR's own"};
   }
   if (share(between(all, all.back(), all.back()), measured) > 0.02) {
-    return {{}, "it was clipped to a display window, which hides its units"};
+    return {.modality = {},
+            .reason = "it was clipped to a display window, which hides its units",
+            .lost_units = true};
   }
   if (has_mr_tissue(all, measured)) {
     return {Modality::mr, "its tissue is spread as in MR and is not in Hounsfield units"};
   }
-  return {{}, "its intensities are neither Hounsfield units nor spread as in MR"};
+  return {.modality = {},
+          .reason = "its intensities are neither Hounsfield units nor spread as in MR",
+          .lost_units = true};
 }
 
 bool looks_like_offset_ct(const Tensor& scan) {

@@ -15,6 +15,8 @@ struct ModalityGuess {
   std::string reason;
   /// All else has been blanked. The modality is then unknown, and hardly matters.
   bool vessels_alone = false;
+  /// The modality is unknown, but the intensities are not Hounsfield units.
+  bool lost_units = false;
 };
 
 /// Tells CT in Hounsfield units from MR by a regular sample of an f32 scan's intensities.

@@ -34,6 +34,8 @@ std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
                                 name_of(chosen.modality), name_of(*guess_.modality),
                                 guess_.reason));
   }
+  if (guess_.lost_units && expects_hounsfield(chosen.intensity))
+    found.push_back("the model needs Hounsfield units, but " + guess_.reason);
   if (guess_.vessels_alone && chosen.modality == models::Modality::ct) {
     found.emplace_back(
         "it shows vessels alone, where a CT model can take wide ones for bone; the model mr does "

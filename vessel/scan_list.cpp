@@ -57,13 +57,17 @@ std::vector<ListedScan> list_scans(const std::vector<fs::path>& inputs) {
     }
     scans.push_back(scan);
   };
-  for (const fs::path& input : inputs) {
+  const auto attempt = [&](const fs::path& path, const auto& work) {
     try {
-      for (const fs::path& path : scans_in(input, passed_over)) add(path);
+      work(path);
     } catch (const Error& error) {
-      scans.push_back({input, input.string(), error.what()});
+      scans.push_back({path, path.string(), error.what()});
     }
-  }
+  };
+  const auto add_all = [&](const fs::path& input) {
+    for (const fs::path& path : scans_in(input, passed_over)) attempt(path, add);
+  };
+  for (const fs::path& input : inputs) attempt(input, add_all);
   return scans;
 }
 

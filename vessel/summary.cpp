@@ -45,7 +45,7 @@ std::string Summary::to_json() const {
   for (const auto& [stage, time] : seconds) stages[stage] = rounded(time);
   const Json root{
       {"name", name},
-      {"scan", scan.string()},
+      {"scan", std::filesystem::absolute(scan).string()},
       {"size", grid.size},
       {"spacing_mm", grid.spacing()},
       {"modality", name_of(settings.modality)},

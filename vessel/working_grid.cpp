@@ -7,7 +7,7 @@
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/permute.hpp"
 #include "kernels/volume/resample.hpp"
-#include "tensor/memory_limit.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -85,19 +85,6 @@ Tensor WorkingGrid::centerline_from(const Tensor& cropped) const {
 Tensor WorkingGrid::to_cropped(const Tensor& working) const {
   const Tensor canonical = kernels::permute(working, kNetworkOrder);
   return resamples() ? kernels::resample(canonical, box_.extent) : canonical;
-}
-
-Device workspace_for(int64_t voxels, Device preferred, bool keeps_more) {
-  // Three f32 volumes and a few masks are alive at the worst moment. An ensemble, or a second
-  // output, keeps two more.
-  const double needed = static_cast<double>(voxels) * (keeps_more ? 24 : 16);
-  for (const Device device : {preferred, Device::cpu()}) {
-    if (needed <= static_cast<double>(device.available_bytes())) return device;
-  }
-  fail_for_memory(
-      "working on {} voxels needs {:.1f} GB of memory, and {:.1f} GB are free; check the scan's "
-      "spacing, or crop it",
-      voxels, needed / 1e9, static_cast<double>(Device::cpu().available_bytes()) / 1e9);
 }
 
 }  // namespace dtunet::vessel

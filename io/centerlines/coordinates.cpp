@@ -140,13 +140,6 @@ Coordinates coordinates_named(std::string_view name) {
   return lower == "ras" ? ras : lps;
 }
 
-std::optional<double> millimetres_in(std::string_view unit) {
-  static const std::map<std::string_view, double> units{
-      {"mm", 1}, {"cm", 10}, {"m", 1000}, {"um", 0.001}, {"µm", 0.001}, {"μm", 0.001}};
-  const auto found = units.find(unit);
-  return found == units.end() ? std::nullopt : std::optional(found->second);
-}
-
 Point checked_point(const Point& point) {
   if (!std::ranges::all_of(point, [](double x) { return std::abs(x) < kFarthest; }))
     fail("({}) is no place in a scan; correct or remove the point", fmt::join(point, ", "));

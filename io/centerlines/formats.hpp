@@ -30,9 +30,6 @@ void place(StoredLines& stored, Coordinates usual, const CenterlineOptions& opti
 /// For "RAS" or "LPS", in any letter case.
 Coordinates coordinates_named(std::string_view name);
 
-/// Nothing for a word that is no unit of length.
-std::optional<double> millimetres_in(std::string_view unit);
-
 /// Fail for NaN and for what no scan could hold.
 Point checked_point(const Point& point);
 double checked_radius(double radius);

@@ -6,6 +6,7 @@
 #include "io/centerlines/loose_points.hpp"
 #include "io/csv.hpp"
 #include "io/json_input.hpp"
+#include "io/text.hpp"
 
 // 3D Slicer's markups, as JSON and in the older .fcsv.
 namespace dtunet::io {

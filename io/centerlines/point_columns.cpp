@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "io/text.hpp"
+
 namespace dtunet::io {
 namespace {
 
@@ -156,6 +158,7 @@ std::optional<PointColumns> PointColumns::named_by(const Row& header, std::span<
     names.add_radius(*columns);
     columns->segment = names.segment();
     if (columns->segment) return columns;
+    columns->segment_is_guessed = true;
     if (const auto id = names.find({"id", "label", "name"}); id && names_lines(rows, *id))
       columns->segment = id;
     return columns;
@@ -179,6 +182,7 @@ PointColumns PointColumns::evident_in(std::span<const Row> rows,
   }
   const size_t x = kinds.find('f');
   PointColumns columns{{{{x}, {x + 1}, {x + 2}}}};
+  columns.segment_is_guessed = true;
   if (kinds.find("ffff") != std::string::npos) columns.radius = {x + 3};
   if (const size_t id = kinds.find('n'); id != std::string::npos && names_lines(rows, id))
     columns.segment = id;

@@ -17,6 +17,8 @@ struct PointColumns {
   std::optional<size_t> segment{};
   std::optional<Coordinates> stated{};
   bool radii_in_mm = false;
+  /// Its heading does not say so, and it may hold classes, each of several lines.
+  bool segment_is_guessed = false;
 
   /// Nothing unless the header names three axes.
   static std::optional<PointColumns> named_by(const Row& header, std::span<const Row> rows);

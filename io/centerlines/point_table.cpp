@@ -95,14 +95,16 @@ StoredLines parse_point_table(std::string_view text) {
       add_point(row, columns, segments[segment->second]);
     });
   }
-  if (columns.segment) {
+  if (columns.segment && !columns.segment_is_guessed) {
     if (std::ranges::any_of(segments, seems_unordered))
       stored.warnings.emplace_back(
           "a segment's points jump about, and are linked as listed; sort them along the vessel, or "
           "remove the segment column");
     stored.lines = std::move(segments);
-  } else if (!segments.empty()) {
-    add_loose_points(segments.front(), stored);
+  } else {
+    const size_t most_warnings = stored.warnings.size() + 1;
+    for (const Polyline& points : segments) add_loose_points(points, stored);
+    stored.warnings.resize(std::min(stored.warnings.size(), most_warnings));
   }
   return stored;
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <sstream>
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/binary_from_base64.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 #include <zlib.h>
@@ -16,7 +15,6 @@ namespace dtunet::io {
 namespace {
 
 namespace iterators = boost::archive::iterators;
-using ToBase64 = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
 using FromBase64 = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
 
 constexpr uint64_t kBestDeflateRatio = 1032;
@@ -214,12 +212,8 @@ std::string VtkFile::first_string(pugi::xml_node array) const {
 
 void set_vtk_contents(pugi::xml_node array, std::span<const std::byte> contents) {
   const std::array<uint64_t, 1> size{contents.size()};
-  const Bytes bytes = joined({std::as_bytes(std::span(size)), contents});
-  const std::string_view text = text_of(bytes);
-  std::string base64(ToBase64(text.data()), ToBase64(text.data() + text.size()));
-  base64.append((4 - base64.size() % 4) % 4, '=');
   array.append_attribute("format") = "binary";
-  array.text() = base64.c_str();
+  array.text() = base64(joined({std::as_bytes(std::span(size)), contents})).c_str();
 }
 
 }  // namespace dtunet::io

@@ -106,6 +106,17 @@ TEST_F(Resume, WarnsThatOtherThreadsGiveOtherBits) {
               HasSubstr("was on 1 x 1 CPU thread"));
 }
 
+TEST_F(Resume, RefusesAnotherMeaningOfTheLabels) {
+  trained(kTiny + "-o run --steps 1");
+  std::ofstream(folder / "data/dataset.json") << R"({"labels": {"vessel": 1, "ignore": 2}})";
+  expect_error(train("-o run --resume --steps 2 -q"), 1, "another meaning by dataset.json");
+}
+
+TEST_F(Resume, AllFoldsThatCouldNotBeginLeaveTheFolderFree) {
+  EXPECT_THAT(train("-o run --fold all --patch 512,512,512 --batch 1024").err, HasSubstr("memory"));
+  trained(kTiny + "-o run --steps 1");
+}
+
 TEST_F(Resume, RefusesOtherSettingsAndCasesByName) {
   trained(kTiny + "-o run --steps 2");
   const auto before = times();

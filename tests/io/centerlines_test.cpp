@@ -238,6 +238,24 @@ TEST_F(CenterlineFiles, LoosePointsAreCutAtJumpsOrLinkedByNearness) {
       HasSubstr("jump about"));
 }
 
+TEST_F(CenterlineFiles, VesselsOfOneClassStayApart) {
+  for (const int second_class : {1, 2}) {
+    std::string text = "x,y,z,label\n";
+    for (const int y : {0, 20, 40, 60}) {
+      for (int x = 0; x < 40; ++x)
+        text += fmt::format("{},{},0,{}\n", x, y, y < 40 ? 1 : second_class);
+    }
+    const Centerlines got = read("a.csv", text);
+    EXPECT_DOUBLE_EQ(length_along(got.lines), 4 * 39);
+    EXPECT_THAT(got.warnings, testing::Contains(HasSubstr("is cut there")).Times(1));
+  }
+}
+
+TEST_F(CenterlineFiles, AUnitMayBeSpeltOut) {
+  expect_same(read("a.csv", "x,y,z,radius (microns)\n1,2,3,500\n2,2,3,250\n").lines,
+              {{{{1, 2, 3}, {2, 2, 3}}, {0.5, 0.25}}});
+}
+
 TEST_F(CenterlineFiles, CoordinatesAreCheckedAgainstTheScan) {
   using enum Coordinates;
   const std::string mirrored = "1 0 -6.5 -8 3 1 -1\n";

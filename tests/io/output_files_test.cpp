@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/interrupts.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

@@ -99,6 +99,18 @@ class TextHeaders : public testing::Test {
   const std::string voxels = test::NiftiFile().voxels;
 };
 
+TEST_F(TextHeaders, RawVoxelsMayBePaddedButNotOfAWiderType) {
+  expect_clean(meta({}, voxels + "\n"));
+  const Edits as_bytes{{"3 2 2", "128 128 128"}, {"MET_SHORT", "MET_UCHAR"}};
+  expect_refusal(meta(as_bytes, std::string(size_t{2} * 128 * 128 * 128, 'a')),
+                 "correct the size or the type");
+}
+
+TEST_F(TextHeaders, AMetaImageWithoutASpacingIsWarnedOf) {
+  EXPECT_THAT(read_volume(meta({{"ElementSpacing", "ElementSpaceing"}}, voxels)).warnings,
+              ElementsAre(HasSubstr("taken as 1 mm")));
+}
+
 TEST_F(TextHeaders, EveryEncodingAndByteOrder) {
   const std::string swapped = '\0' + voxels.substr(0, voxels.size() - 1);
   expect_clean(nrrd({}, voxels));

@@ -138,7 +138,7 @@ TEST_P(Extracting, RefusesUpFrontWhatNoMemoryHolds) {
   const Tensor everywhere =
       Tensor::from(std::vector<uint8_t>(tube.image.count(), 1), tube.image.shape());
   EXPECT_THAT(test::error_of([&] { run(extract, tube.image, tube.grid, everywhere); }),
-              testing::HasSubstr("GB of memory"));
+              testing::HasSubstr("MB of memory"));
 }
 
 TEST_P(Extracting, RefusesASpacingInMetres) {

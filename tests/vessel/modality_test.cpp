@@ -61,10 +61,13 @@ TEST(Modality, LeavesOpenWhatTheIntensitiesDoNotTell) {
         guess_for(kernels::crop(mr.image, kInsideBrain), 0.35F),
         guess_for(kernels::crop(ct.image, kInsideBrain), 1, -35), guess_for(ct.image, 0.002F, 0.5F),
         guess_for(kernels::crop(ct.image, {4, 24, 20, {20, 24, 24}}), 0.5F, 20),
-        guess_for(ct.image, 0, 7), guess_for(ct.image, NAN)}) {
+        guess_for(ct.image, 2), guess_for(ct.image, 0.5F), guess_for(ct.image, 0, 7),
+        guess_for(ct.image, NAN)}) {
     EXPECT_EQ(guess.modality, std::nullopt) << guess.reason;
   }
   EXPECT_EQ(guess_modality(normalise(ct.image, {0, 850})).modality, std::nullopt);
+  EXPECT_TRUE(guess_for(ct.image, 2).lost_units);
+  EXPECT_FALSE(guess_for(kernels::crop(ct.image, kInsideBrain)).lost_units);
   const ModalityGuess offset = guess_for(ct.image, 1, 1024);
   EXPECT_EQ(offset.modality, std::nullopt);
   EXPECT_THAT(offset.reason, testing::HasSubstr("1024"));

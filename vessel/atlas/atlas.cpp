@@ -64,6 +64,8 @@ Atlas Atlas::load(const fs::path& folder) {
   atlas.brain_grid_ = brain.grid;
 
   const io::Volume head = io::read_volume(head_file);
+  atlas.warnings_ = brain.warnings;
+  std::ranges::copy(head.warnings, std::back_inserter(atlas.warnings_));
   atlas.head_ = ToneVolume::of(head.voxels, head.grid, 2).smoothed(kLatticeMm / 2).on(lattice);
   const Tensor inside = atlas.around_brain(0);
   const Tensor soft = in_range(atlas.head_.tones, tone_of(kLeastBrain), tone_of(kMostBrain));
@@ -74,7 +76,8 @@ Atlas Atlas::load(const fs::path& folder) {
 
   if (const auto labels = find_volume(folder, "territories")) {
     const fs::path table = folder / "territories.tsv";
-    atlas.territories_.emplace(*labels, table);
+    std::ranges::copy(atlas.territories_.emplace(*labels, table).warnings,
+                      std::back_inserter(atlas.warnings_));
     atlas.files_.insert(atlas.files_.end(), {*labels, table});
   }
   return atlas;

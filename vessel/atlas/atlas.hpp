@@ -17,6 +17,8 @@ class Atlas {
 
   /// The files that were read, which no output may replace.
   std::vector<std::filesystem::path> files() const { return files_; }
+  /// About their headers.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// The template on a lattice of cubes around the brain, along the world's axes.
   const ToneVolume& head() const { return head_; }
@@ -33,6 +35,7 @@ class Atlas {
 
  private:
   std::vector<std::filesystem::path> files_;
+  std::vector<std::string> warnings_;
   ToneVolume head_;
   Tensor brain_;
   io::Grid brain_grid_;

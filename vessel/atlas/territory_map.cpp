@@ -79,6 +79,7 @@ TerritoryMap::TerritoryMap(const std::filesystem::path& volume,
                            const std::filesystem::path& table_of_names)
     : names(arterial_names(table_of_names)), table(table_of_names) {
   const io::Volume stored = io::read_volume(volume);
+  warnings = stored.warnings;
   const Tensor named = about(volume.native(), [&] {
     Tensor found = named_labels(stored.voxels, names);
     expect_sides(found, stored.grid, names);

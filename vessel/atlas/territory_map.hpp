@@ -18,6 +18,7 @@ struct TerritoryMap {
   /// By label; empty for one that is no artery's.
   std::vector<std::string> names;
   std::filesystem::path table;
+  std::vector<std::string> warnings;
 };
 
 }  // namespace dtunet::vessel

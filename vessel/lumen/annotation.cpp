@@ -1,8 +1,9 @@
 #include "vessel/lumen/annotation.hpp"
 
-#include "io/point_cloud.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
+#include "tensor/error.hpp"
+#include "vessel/given_masks.hpp"
 #include "vessel/graph/build.hpp"
 #include "vessel/lumen/series.hpp"
 #include "vessel/points.hpp"
@@ -16,13 +17,12 @@ namespace {
 std::vector<io::Polyline> links_between(const Points& dots) {
   constexpr size_t kNeighbours = 8;
   constexpr double kLongestLink = 3;  // times the median
-  const io::PointCloud cloud{dots};
-  const io::PointTree tree(3, cloud);
+  const auto neighbours = nearest_several(dots, dots, kNeighbours);
   std::vector<io::Polyline> links;
-  for (const Point& from : dots) {
-    std::array<uint32_t, kNeighbours> others{};
-    std::array<double, kNeighbours> squared{};
-    const size_t found = tree.knnSearch(from.data(), kNeighbours, others.data(), squared.data());
+  for (size_t index = 0; index < dots.size(); ++index) {
+    const Point& from = dots[index];
+    const std::vector<uint32_t>& others = neighbours[index];
+    const size_t found = others.size();
     const auto way_to = [&](size_t rank) { return dots[others[rank]] - from; };
     size_t opposite = 2;
     while (opposite < found && dot(way_to(opposite), way_to(1)) >= 0) ++opposite;
@@ -42,6 +42,12 @@ std::vector<io::Polyline> links_between(const Points& dots) {
 }  // namespace
 
 std::vector<io::Polyline> lines_of_mask(const Tensor& mask, const io::Grid& grid) {
+  // Thinning would turn a scan into a few meaningless lines without complaint.
+  if (looks_like_scan(mask)) {
+    fail(
+        "over a quarter of it is not zero, so it is no centerline mask; if it is the scan, give "
+        "its centerlines here, or find them with dtunet extract");
+  }
   constexpr int64_t kVoxelsOfADash = 3;
   const int64_t pieces = kernels::count_components(mask);
   if (pieces < 3 || kernels::count_foreground(mask) >= kVoxelsOfADash * pieces)

@@ -5,8 +5,6 @@
 #include <limits>
 #include <map>
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -37,14 +35,6 @@ using Json = nlohmann::json;
 constexpr int kLongestSide = 640;  // pixels
 /// Paths are thinned to about this many points besides their ends, to keep the page small.
 constexpr size_t kMostPoints = 100'000;
-
-/// Without padding, which browsers do not need.
-std::string base64(std::span<const std::byte> bytes) {
-  using namespace boost::archive::iterators;
-  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
-  const std::string_view text = io::text_of(bytes);
-  return {Digits(text.data()), Digits(text.data() + text.size())};
-}
 
 /// Around the voxels of `mask`, or the whole grid if there are none, and around the graph.
 Frame frame_around(const io::Grid& grid, const Tensor& mask, const Graph& graph) {
@@ -79,7 +69,7 @@ Json projections_json(const ReportInput& input, const Frame& frame) {
       on_host("shown", input.shown, DType::u8), on_host("lumen", input.lumen, DType::u8));
   std::array<std::string, 3> pngs;
 #pragma omp parallel for
-  for (int i = 0; i < 3; ++i) pngs[i] = base64(io::encode_png(pictures[i]));
+  for (int i = 0; i < 3; ++i) pngs[i] = io::base64(io::encode_png(pictures[i]));
 
   Json views;
   for (int i = 0; i < 3; ++i)
@@ -115,7 +105,7 @@ Json paths_json(const Graph& graph, const Frame& frame) {
   }
   return {{"unitMm", unit_mm},
           {"counts", counts},
-          {"points", base64(std::as_bytes(std::span(numbers)))}};
+          {"points", io::base64(std::as_bytes(std::span(numbers)))}};
 }
 
 Json branches_json(const Graph& graph, const GraphTotals& totals) {
