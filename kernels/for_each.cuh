@@ -47,9 +47,11 @@ DTUNET_HD void call(const Kernel& kernel, const Indices<Rank>& at, int64_t last,
 }
 
 /// Takes the kernel by value: a private copy cannot alias its outputs, which lets the compiler
-/// keep its fields in registers and vectorise the inner loop.
+/// keep its fields in registers and vectorise the inner loop. `flatten` inlines the kernel's
+/// lambdas, whose own attributes nvcc does not pass on to the host's compiler.
 template <class Kernel, size_t Rank>
-void run_range(const Kernel kernel, const Indices<Rank> sizes, int64_t begin, int64_t end) {
+__attribute__((flatten)) void run_range(const Kernel kernel, const Indices<Rank> sizes,
+                                        int64_t begin, int64_t end) {
   Indices<Rank> at = unflatten(begin, sizes);
   for (int64_t left = end - begin; left > 0;) {
     const int64_t first = at[Rank - 1];

@@ -149,7 +149,7 @@ void with_element(DType dtype, Body body) {
   }
 }
 
-/// Calls `body(Lanes<T, N>{})` with the widest N that divides `channels`.
+/// Calls `body(Lanes<T, N>{})` with N = 8 if that divides `channels`, and else 1.
 template <class Body>
 void with_lanes(DType dtype, int64_t channels, Body body) {
   with_element(dtype, [&]<class T>(T /*element*/) {

@@ -24,8 +24,12 @@ inline bool suits_wide_lanes(Device device, DType dtype, int64_t channels) {
 /// `with_lanes` for the channels of `x`. The body launches with `for_each_in` or `reduce_pieces`.
 template <class Body>
 void with_widest_lanes(const Tensor& x, Body body) {
-  suits_wide_lanes(x.device(), x.dtype(), x.size(-1)) ? body(WideLanes{})
-                                                      : with_lanes(x.dtype(), x.size(-1), body);
+  const int64_t channels = x.size(-1);
+  if (suits_wide_lanes(x.device(), x.dtype(), channels)) return body(WideLanes{});
+  // DTUNet's first layer has half its width: 4 channels at width 8, and 12 at 24.
+  if (channels % 8 == 4 && x.dtype() == DType::bf16) return body(Lanes<BFloat16, 4>{});
+  if (channels % 8 == 4 && x.dtype() == DType::f32) return body(Lanes<float, 4>{});
+  with_lanes(x.dtype(), channels, body);
 }
 
 /// The sum of the lanes. Sixteen are folded first, since one by one they cost more than their job.

@@ -9,7 +9,7 @@
 #include "kernels/for_each.cuh"
 #include "kernels/lanes.cuh"
 
-// For the lambdas inside a tile's kernel, which is so long that g++ would otherwise call them.
+// For the nested lambdas of a tile's kernel, since Clang's `flatten` reaches only one call deep.
 #define DTUNET_INLINED __attribute__((always_inline))
 
 namespace dtunet::kernels::soft {
