@@ -121,9 +121,7 @@ def median(timings: tuple[Timing, ...]) -> Timing:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument(
-        "--dtunet", default=shlex.quote(str(PROGRAM)), help="command"
-    )
+    parser.add_argument("--dtunet", default=shlex.quote(str(PROGRAM)), help="command")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--scan", help="prefix of make_cta.py's files; else a phantom of that size")
     parser.add_argument("--rounds", type=int, default=1, help="turns that each side takes")

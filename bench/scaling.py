@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Runs each command and the C API on synthetic inputs of growing size, and prints one table.
+"""Runs the commands, the C API and the Python package on synthetic inputs of growing size.
 
 A cell has the CPU seconds and the peak memory. At scale 1 a scan has 42 million voxels, a mask
 100,000 specks, and a folder 50 cases. The last column is the cost of a unit of work at the largest
 scale over that at the one before, so about 1 where growth is linear. The inputs stay in the folder
-for the next sweep; at scale 10 they take 5 GB.
+for the next sweep; at scale 10 they take 5 GB. It needs GNU time, nibabel and the package.
 """
 
 from __future__ import annotations
@@ -44,6 +44,8 @@ JOBS = {
     "train": "train {cases} -o {out} --width 8 --patch 32,32,32 --batch 1 --steps 2",
     "C extract": "{plain_image}",
     "C graph": "{plain_lumen}",
+    "Python extract": "{plain_image}",
+    "Python graph": "{plain_lumen}",
 }
 
 
@@ -134,6 +136,9 @@ def measure(job: str, inputs: Inputs, build: Path) -> tuple[float, float] | None
     words = JOBS[job].format_map(inputs).split()
     if job.startswith("C "):
         command = [sys.executable, __file__, "--call", f"{build}/api/libdtunet.so", job, *words]
+    elif job.startswith("Python "):
+        call = f"import dtunet, nibabel, sys; dtunet.{job.split()[1]}(nibabel.load(sys.argv[1]))"
+        command = [sys.executable, "-c", call, *words]
     else:
         command = [str(inputs.dtunet), *words, "--quiet"]
     # A child's peak starts at its parent's, and GNU time is a small parent.

@@ -62,7 +62,7 @@ std::unique_ptr<PatchSource> patches_for(const Checkpoint& state, const Split& s
 
 std::string describe_soft_iterations(const PatchSource& patches) {
   const int needed = patches.soft_iterations_needed();
-  const std::string text =
+  std::string text =
       fmt::format("the widest vessel needs {} iteration(s) of the soft skeleton", needed);
   if (needed == patches.soft_iterations()) return text;
   return fmt::format("{}, and the patch has room for {}", text, patches.soft_iterations());
