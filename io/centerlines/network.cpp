@@ -1,6 +1,7 @@
 #include "io/centerlines/network.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -55,15 +56,19 @@ std::vector<Polyline> Network::lines() const {
 }
 
 Welded::Welded(const std::vector<Polyline>& lines) {
-  std::unordered_map<Point, size_t, boost::hash<Point>> indices;
-  std::unordered_set<Network::Link, boost::hash<Network::Link>> linked;
+  size_t most = 0;
+  for (const Polyline& line : lines) most += line.points.size();
+  // Growing these tables, and freeing their entries one by one, would take most of the time.
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<Point, size_t, boost::hash<Point>> indices(most, &memory);
+  std::pmr::unordered_set<Network::Link, boost::hash<Network::Link>> linked(most, &memory);
   for (const auto& [points, radii] : lines) {
     if (!radii.empty() && radii.size() != points.size())
       fail("a line of {} points has {} radii; give one a point, or none", points.size(),
            radii.size());
     std::vector<size_t>& path = paths.emplace_back();
     for (size_t i = 0; i < points.size(); ++i) {
-      const auto [entry, is_new] = indices.emplace(points[i], indices.size());
+      const auto [entry, is_new] = indices.try_emplace(points[i], indices.size());
       const size_t point = entry->second;
       if (is_new) {
         network.points.push_back(points[i]);
