@@ -54,9 +54,9 @@ Json track_named(Track track, const char* name) {
       {"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", track}, {"args", {{"name", name}}}};
 }
 
-// Perfetto multiplies microseconds by 1000 and truncates, and slices must not overlap even by a
-// nanosecond. With a power of two the product is exact; 1.001 would become 1000.
-constexpr double kTicksInAMicrosecond = 1024;
+// Perfetto rounds starts and durations to nanoseconds, and drops a slice that then overlaps
+// another. An eighth of a microsecond is whole in nanoseconds and exact in binary.
+constexpr double kTicksInAMicrosecond = 8;
 
 Json slice(Track track, const std::string& name, int64_t begin, int64_t end) {
   return {{"ph", "X"},
@@ -124,10 +124,12 @@ std::string trace_of(const Profile& profile) {
   events.push_back(
       {{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", profile.subject()}}}});
   const std::vector<TimedKernel>& kernels = profile.kernels;
+  double seconds = 0;
   int64_t now = 0;
   int64_t layer_began = 0;
   for (size_t i = 0; i < kernels.size(); ++i) {
-    const int64_t end = now + std::llround(1e6 * kTicksInAMicrosecond * kernels[i].cost.seconds);
+    seconds += kernels[i].cost.seconds;
+    const int64_t end = std::llround(1e6 * kTicksInAMicrosecond * seconds);
     events.push_back(slice(kKernels, kernels[i].name.kernel, now, end));
     events.back()["args"] = object_of(kernels[i]);
     now = end;

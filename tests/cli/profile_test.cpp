@@ -26,14 +26,17 @@ TEST_F(Program, ProfileWritesItsFilesAndTakesSwitchesUnderTheSameRoofs) {
   for (const char* table : {"kernels", "by_layer", "by_kind"})
     EXPECT_NEAR(sum_of(profile[table], "ms"), ms, 1e-9 * ms) << table;
 
-  // Both tracks are whole, and in the nanoseconds that Perfetto makes of them nothing overlaps.
-  const auto nanoseconds = [](double microseconds) { return std::trunc(microseconds * 1000); };
+  // Both tracks are whole, and nothing overlaps however Perfetto rounds to nanoseconds.
+  const auto nanoseconds = [](double microseconds) {
+    EXPECT_EQ(microseconds * 1000, std::round(microseconds * 1000));
+    return microseconds * 1000;
+  };
   const auto trace = nlohmann::json::parse(text_of("out/trace.json"));
   std::map<int, double> ends;
   for (const auto& event : trace["traceEvents"]) {
     if (event["ph"] != "X") continue;
     double& end = ends[event["tid"].get<int>()];
-    EXPECT_THAT(nanoseconds(event["ts"]) - end, testing::AnyOf(0, 1));
+    EXPECT_EQ(nanoseconds(event["ts"]), end);
     end = nanoseconds(event["ts"]) + nanoseconds(event["dur"]);
   }
   const auto whole = testing::Pair(testing::_, testing::DoubleNear(1e6 * ms, 100));
