@@ -183,13 +183,13 @@ TEST_P(Api, AThousandCallsLeakNothingAndLeaveTheCallerAlone) {
         status_of([&] { context.extract(mask, {}, {}); });
       }
     };
-    work(20);
+    work(500);  // fills malloc's caches of each thread, which count as memory in use
     const int64_t tensors = allocated_bytes(device());
     const size_t heap = mallinfo2().uordblks;
     work(1000);
     EXPECT_EQ(allocated_bytes(device()), tensors);
-    // malloc's caches vary by less than the smallest block a round, of 32 bytes, would add.
-    EXPECT_LT(mallinfo2().uordblks, heap + 31'000);
+    // Half of what the smallest block a round, of 32 bytes, would add.
+    EXPECT_LT(mallinfo2().uordblks, heap + 16'000);
   }
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
   EXPECT_EQ(allocated_bytes(device()), without_context);
