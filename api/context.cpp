@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/boundary.hpp"
+#include "api/team.hpp"
 #include "kernels/precision.hpp"
 #include "tensor/gpu.hpp"
 #include "tensor/memory_limit.hpp"
@@ -52,6 +53,7 @@ void dtunet_context::set_up() {
                                     device_);
   });
   if (options_.threads > 0) set_cpu_threads(static_cast<int>(options_.threads));
+  start_team();
   if (options_.memory_limit > 0) limit_memory(device_, options_.memory_limit);
   if (device_.is_cuda()) gpu::dedicate_thread(device_.index());
 }

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "io/safetensors.hpp"
 #include "tensor/version.hpp"
@@ -105,6 +108,24 @@ TEST_F(ApiRefusals, Options) {
   expect(status_of([&] { context.evaluate(mask, mask, {.thresholds_mm = {0}}); }), "threshold is");
   auto node = api::sized<dtunet_node>();
   expect(dtunet_graph_node(context.graph(mask).get(), 2, &node), "no item 2 among 2");
+}
+
+TEST_F(ApiRefusals, MoreThreadsThanTheSystemHasRoomFor) {
+#ifdef __clang__
+  GTEST_SKIP() << "needs no sanitizer's claim on the address space";
+#endif
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{pages * getpagesize() + (256 << 20), before.rlim_max};
+  const auto create = [](int threads) {
+    return status_of([&] { const api::Context made({.device = "cpu", .threads = threads}); });
+  };
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  expect(create(1024), "no room for 1024 threads", DTUNET_OUT_OF_MEMORY);
+  EXPECT_EQ(create(2), DTUNET_OK);
+  setrlimit(RLIMIT_AS, &before);
 }
 
 TEST_F(ApiRefusals, AJobThatCannotBeDoneNamesTheApisOptions) {
