@@ -1,5 +1,6 @@
 #include "fuzz/parsers.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
@@ -10,6 +11,7 @@
 #include "io/volume.hpp"
 #include "io/volume_header.hpp"
 #include "models/settings.hpp"
+#include "train/checkpoint.hpp"
 #include "train/dataset_json.hpp"
 #include "train/recipe.hpp"
 
@@ -31,8 +33,12 @@ Path copy_of(const Path& path, const char* ending) { return path.parent_path() /
 io::Bytes bytes_of(const std::string& text) { return io::joined({io::bytes_of(text)}); }
 
 void read_volume(const Path& path) {
-  // A made-up name of a data file could lead to any file on the machine.
-  if (io::read_volume_header(path).data_files != std::vector{path}) return;
+  const Path detached = path.parent_path() / "input.img";
+  for (const Path& file : io::read_volume_header(path).data_files) {
+    // A made-up name could lead to any file on the machine.
+    if (file != path && file != detached) return;
+    if (file == detached) save(detached, bytes_of("1 2 3\n4 5 6\n" + std::string(36, '7')));
+  }
   const io::Volume volume = io::read_volume(path);
   expect([&] {
     const Path copy = copy_of(path, ".nii");
@@ -44,6 +50,17 @@ void read_volume(const Path& path) {
 io::Bytes write_volume(const Path& path) {
   const Tensor voxels = Tensor::zeros(kGrid.shape(), DType::f32);
   return io::encode_volume(path, voxels, io::make_volume(voxels, kGrid));
+}
+
+/// The header of a NIfTI pair differs from a single file's in its magic and its voxels' offset.
+io::Bytes write_pair_header(const Path& path) {
+  constexpr size_t kOffsetAt = 108;
+  constexpr size_t kMagicAt = 344;
+  io::Bytes header = write_volume(copy_of(path, ".nii"));
+  header.resize(kMagicAt + 4);
+  header[kMagicAt + 1] = std::byte{'i'};
+  std::fill_n(&header[kOffsetAt], sizeof(float), std::byte{0});
+  return header;
 }
 
 void read_lines(const Path& path) {
@@ -97,9 +114,34 @@ io::Bytes write_recipe(const Path& /*path*/) {
   return bytes_of(train::Recipe::with(train::read_recipe("cascade")).to_json());
 }
 
+void read_checkpoint(const Path& path) {
+  const train::Checkpoint checkpoint = train::read_checkpoint(path);
+  expect([&] {
+    // What a resumed run asks of its history.
+    const train::History& history = checkpoint.history;
+    history.best(checkpoint.recipe);
+    history.median_seconds(checkpoint.recipe);
+    const Path copy = copy_of(path, ".checkpoint");
+    save(copy, train::encode_checkpoint(checkpoint));
+    return train::read_checkpoint(copy).history.to_csv() == history.to_csv();
+  });
+}
+
+io::Bytes write_checkpoint(const Path& /*path*/) {
+  const layers::StateDict tensors{{"a", Tensor::zeros({2}, DType::f32)}};
+  return train::encode_checkpoint(
+      {.recipe = train::Recipe::with(train::read_recipe("cascade")),
+       .cases = {{"one", true, 1, 2}},
+       .model = {models::Settings::defaults(models::Modality::mr), tensors},
+       .optimiser = tensors,
+       .history = {{0.5, 0.25}, {1, 2}, {{2, {"one"}, {{0.5, 0.75}}}}},
+       .processors = {1, 2}});
+}
+
 constexpr Parser kParsers[] = {
     {"nii", read_volume, write_volume},
     {"nii.gz", read_volume, write_volume},
+    {"hdr", read_volume, write_pair_header},
     {"nrrd", read_volume, write_volume},
     {"mha", read_volume, write_volume},
     {"swc", read_lines, write_lines},
@@ -109,6 +151,7 @@ constexpr Parser kParsers[] = {
     {"fcsv", read_lines},
     {"tre", read_lines},
     {"safetensors", read_tensors, write_tensors},
+    {"checkpoint", read_checkpoint, write_checkpoint},
     {"settings.json", read_settings, write_settings},
     {"recipe.json", read_recipe, write_recipe},
     {"dataset.json", [](const Path& path) { train::read_description(path); }},
