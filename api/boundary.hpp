@@ -59,9 +59,8 @@ T& required(T* pointer, std::string_view name) {
 void expect_index(int64_t index, size_t count);
 
 /// What `text` names among `choices`, or for null the first of them.
-template <class Value>
-Value chosen(std::string_view option, const char* text,
-             std::initializer_list<std::pair<std::string_view, Value>> choices) {
+template <class Value, class Choices = std::initializer_list<std::pair<std::string_view, Value>>>
+Value chosen(std::string_view option, const char* text, const Choices& choices) {
   std::string names;
   for (const auto& [name, value] : choices) {
     if (text == nullptr || name == text) return value;

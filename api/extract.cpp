@@ -19,7 +19,6 @@ dtunet_context::Models models_of(const dtunet_extract_options& given) {
 
 vessel::ExtractOptions options_of(const dtunet_extract_options& given,
                                   const dtunet_context& context, bool wants_graph) {
-  using vessel::Thinning;
   vessel::ExtractOptions options{context.device(), context.precision()};
   if (given.overlap != nullptr) {
     if (!(*given.overlap >= 0 && *given.overlap <= 0.9))
@@ -28,8 +27,7 @@ vessel::ExtractOptions options_of(const dtunet_extract_options& given,
   }
   options.mirror = given.mirror != 0;
   options.brain_mask = given.no_brain_mask == 0;
-  options.thinning = chosen<Thinning>("method", given.method,
-                                      {{"parallel", Thinning::parallel}, {"lee", Thinning::lee}});
+  options.thinning = chosen<vessel::Thinning>("method", given.method, vessel::kPlainThinnings);
   options.network_centerline =
       chosen<bool>("centerline", given.centerline, {{"thinning", false}, {"network", true}});
   options.graph = vessel::GraphOptions{.bridge_gaps = given.bridge_gaps != 0};

@@ -14,7 +14,7 @@ namespace {
 
 std::optional<int> iterations_of(int64_t given, vessel::Thinning method) {
   if (given == 0) return std::nullopt;
-  if (method == vessel::Thinning::parallel || method == vessel::Thinning::lee)
+  if (!vessel::is_differentiable(method))
     refuse_argument("iterations need the method soft, euler or boolean");
   if (given < 0 || given > kernels::kMostSimpleIterations)
     refuse_argument("iterations is {}; give 1 to {}", given, kernels::kMostSimpleIterations);
@@ -51,15 +51,9 @@ evaluation::ScoreOptions options_of(const dtunet_evaluate_options& given) {
 dtunet_status dtunet_thin(dtunet_context* context, const dtunet_volume* mask,
                           const dtunet_thin_options* options, const dtunet_volume* skeleton) {
   return guarded([&] {
-    using enum vessel::Thinning;
     const Device device = required(context, "context").device();
     const dtunet_thin_options given = read_struct(options, "options");
-    const auto method = chosen<vessel::Thinning>("method", given.method,
-                                                 {{"parallel", parallel},
-                                                  {"lee", lee},
-                                                  {"soft", soft},
-                                                  {"euler", euler},
-                                                  {"boolean", boolean}});
+    const auto method = chosen<vessel::Thinning>("method", given.method, vessel::kThinnings);
     const std::optional<int> iterations = iterations_of(given.iterations, method);
     const View input(mask, "the mask");
     const View output = View::output(skeleton, "the skeleton", input);

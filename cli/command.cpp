@@ -45,15 +45,15 @@ void add_precision_option(CLI::App& command, std::string& precision) {
 }
 
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
-                         const std::vector<std::string>& offered) {
-  using enum vessel::Thinning;
-  static const std::map<std::string, vessel::Thinning> methods{
-      {"parallel", parallel}, {"lee", lee}, {"soft", soft}, {"euler", euler}, {"boolean", boolean}};
+                         std::span<const vessel::NamedThinning> offered) {
+  const std::map<std::string_view, vessel::Thinning> methods(offered.begin(), offered.end());
+  std::vector<std::string> names;
+  for (const auto& [name, value] : offered) names.emplace_back(name);
   command
       .add_option_function<std::string>(
-          "--method", [&method](const std::string& name) { method = methods.at(name); },
+          "--method", [&method, methods](const std::string& name) { method = methods.at(name); },
           "Thinning: parallel keeps topology; lee equals scikit-image")
-      ->check(CLI::IsMember(offered));
+      ->check(CLI::IsMember(names));
 }
 
 void add_modality_option(CLI::App& command, std::string& modality, const std::string& description) {

@@ -43,7 +43,7 @@ CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& p
 
 void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
-                         const std::vector<std::string>& offered = {"parallel", "lee"});
+                         std::span<const vessel::NamedThinning> offered = vessel::kPlainThinnings);
 void add_modality_option(CLI::App& command, std::string& modality, const std::string& description);
 void add_coordinates_option(CLI::App& command, std::optional<io::Coordinates>& coordinates);
 

@@ -16,8 +16,7 @@ struct ThinOptions {
 };
 
 void run_thin(const ThinOptions& options, Session& session) {
-  if (options.iterations &&
-      (options.method == Thinning::parallel || options.method == Thinning::lee)) {
+  if (options.iterations && !vessel::is_differentiable(options.method)) {
     throw CLI::ValidationError("--iterations", "needs --method soft, euler or boolean");
   }
   vessel::TimedSkeleton skeleton;
@@ -39,7 +38,7 @@ void add_thin(CLI::App& app, Session& session) {
                                   "dtunet thin lumen.nii.gz -o centerline.nii.gz");
   const auto options = std::make_shared<ThinOptions>();
   options->job.add_options(command, "MASK", "A volume whose non-zero voxels are foreground");
-  add_thinning_option(command, options->method, {"parallel", "lee", "soft", "euler", "boolean"});
+  add_thinning_option(command, options->method, vessel::kThinnings);
   command
       .add_option("--iterations", options->iterations,
                   "Of the differentiable skeletons: soft, euler and boolean. By default, enough "

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
 
 #include "vessel/orientation.hpp"
 
@@ -8,6 +12,20 @@ namespace dtunet::vessel {
 
 /// The first two give centerlines. The others are the skeletons that losses differentiate.
 enum class Thinning { parallel, lee, soft, euler, boolean };
+
+using NamedThinning = std::pair<std::string_view, Thinning>;
+/// The default comes first.
+inline constexpr std::array<NamedThinning, 5> kThinnings{{{"parallel", Thinning::parallel},
+                                                          {"lee", Thinning::lee},
+                                                          {"soft", Thinning::soft},
+                                                          {"euler", Thinning::euler},
+                                                          {"boolean", Thinning::boolean}}};
+/// Those that run until nothing changes, and so take no count of iterations.
+inline constexpr auto kPlainThinnings = std::span(kThinnings).first<2>();
+
+constexpr bool is_differentiable(Thinning method) {
+  return method != Thinning::parallel && method != Thinning::lee;
+}
 
 struct TimedSkeleton {
   Tensor mask;
