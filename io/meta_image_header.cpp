@@ -136,8 +136,7 @@ VolumeHeader parse_meta_image_header(std::string_view text, const std::filesyste
   const size_t rank = fields.required("NDims").integer(1, kMostAxes);
   header.grid = {read_size(fields, rank), read_affine(fields, rank)};
   if (fields.find({"ElementSpacing", "ElementSize"}) == nullptr)
-    header.warnings.push_back(path.native() +
-                              ": has no ElementSpacing, so its voxels are taken as 1 mm");
+    header.warnings.emplace_back("has no ElementSpacing, so its voxels are taken as 1 mm");
   return header;
 }
 

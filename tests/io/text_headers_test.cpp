@@ -107,8 +107,10 @@ TEST_F(TextHeaders, RawVoxelsMayBePaddedButNotOfAWiderType) {
 }
 
 TEST_F(TextHeaders, AMetaImageWithoutASpacingIsWarnedOf) {
-  EXPECT_THAT(read_volume(meta({{"ElementSpacing", "ElementSpaceing"}}, voxels)).warnings,
-              ElementsAre(HasSubstr("taken as 1 mm")));
+  const std::filesystem::path path = meta({{"ElementSpacing", "ElementSpaceing"}}, voxels);
+  EXPECT_THAT(
+      read_volume(path).warnings,
+      ElementsAre(path.native() + ": has no ElementSpacing, so its voxels are taken as 1 mm"));
 }
 
 TEST_F(TextHeaders, EveryEncodingAndByteOrder) {
