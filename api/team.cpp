@@ -1,29 +1,37 @@
 #include "api/team.hpp"
 
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <vector>
+
+#include <pthread.h>
 
 #include "tensor/memory_limit.hpp"
 
 namespace dtunet::embedding {
 namespace {
 
-/// Each waits for the last, since limits count the threads that live at once.
-void try_out_threads(int count) {
+void* pass_through(void* gate) {
+  const std::scoped_lock pass(*static_cast<std::mutex*>(gate));
+  return nullptr;
+}
+
+/// Each waits for the last, since limits count the threads that live at once. A std::thread would
+/// call free, which leaves an arena of malloc in the room that was just found.
+bool has_room_for_threads(size_t count) {
+  std::vector<pthread_t> trial(count);
+  size_t made = 0;
   std::mutex gate;
-  std::vector<std::jthread> trial;
-  const std::scoped_lock closed(gate);
-  while (std::ssize(trial) < count) trial.emplace_back([&] { const std::scoped_lock pass(gate); });
+  gate.lock();
+  while (made < count && pthread_create(&trial[made], nullptr, pass_through, &gate) == 0) ++made;
+  gate.unlock();
+  for (size_t i = 0; i < made; ++i) pthread_join(trial[i], nullptr);
+  return made == count;
 }
 
 }  // namespace
 
 void start_team() {
-  try {
-    try_out_threads(cpu_threads() - 1);
-  } catch (const std::system_error&) {
+  if (!has_room_for_threads(cpu_threads() - 1)) {
     fail_for_memory(
         "the system has no room for {} threads; give fewer, or raise its limits on memory and "
         "processes",
