@@ -1,5 +1,6 @@
 #include "vessel/summary.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 
@@ -61,7 +62,7 @@ std::string Summary::to_json() const {
       {"windows", facts.windows},
       {"skipped_windows", facts.skipped_windows},
       {"centerline", options.network_centerline ? "network" : "thinning"},
-      {"thinning", options.thinning == Thinning::lee ? "lee" : "parallel"},
+      {"thinning", std::ranges::find(kThinnings, options.thinning, &NamedThinning::second)->first},
       {"components", facts.components},
       {"lumen_voxels", facts.lumen_voxels},
       {"lumen_mm3", rounded(static_cast<double>(facts.lumen_voxels) * grid.voxel_mm3())},
