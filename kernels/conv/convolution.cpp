@@ -38,6 +38,9 @@ constexpr EngineEntry kEngines[] = {
 #ifdef __x86_64__
     {Engine::avx512, avx512_supports, avx512_wins, make_avx512},
 #endif
+#ifdef __AVX2__
+    {Engine::avx2, avx2_supports, avx2_wins, make_avx2},
+#endif
 #if DTUNET_HAS_ONEDNN
     {Engine::onednn, onednn_supports, always, make_onednn},
 #endif
@@ -141,8 +144,8 @@ std::vector<Engine> all_engines() {
 }
 
 std::string_view name_of(Engine engine) {
-  constexpr std::string_view kNames[] = {"plain", "one_channel", "onednn",     "avx512",
-                                         "cudnn", "hopper",      "hopper_wide"};
+  constexpr std::string_view kNames[] = {"plain", "one_channel", "onednn", "avx512",
+                                         "avx2",  "cudnn",       "hopper", "hopper_wide"};
   return kNames[static_cast<int>(engine)];
 }
 

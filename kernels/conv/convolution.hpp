@@ -59,6 +59,7 @@ enum class Engine {
   one_channel,  // one channel in each input, or one output, on either device
   onednn,       // any CPU
   avx512,       // our kernels for CPUs with AVX-512 BF16
+  avx2,         // and those for fp32 with AVX2
   cudnn,        // any GPU
   hopper,       // our tensor-core kernel for narrow layers
   hopper_wide,  // and the one for wide layers and small planes

@@ -31,6 +31,11 @@ std::unique_ptr<Convolution> make_avx512(const ConvolutionProblem& problem);
 bool avx512_gradient_supports(const ConvolutionProblem& problem);
 WeightGradient make_avx512_gradient(const ConvolutionProblem& problem);
 
+bool avx2_supports(const ConvolutionProblem& problem);
+bool avx2_wins(const ConvolutionProblem& problem);
+std::unique_ptr<Convolution> make_avx2(const ConvolutionProblem& problem);
+WeightGradient make_avx2_gradient(const ConvolutionProblem& problem);
+
 bool onednn_supports(const ConvolutionProblem& problem);
 std::unique_ptr<Convolution> make_onednn(const ConvolutionProblem& problem);
 bool onednn_gradient_supports(const ConvolutionProblem& problem);

@@ -33,6 +33,9 @@ constexpr GradientEntry kWeightGradients[] = {
 #ifdef __x86_64__
     {Engine::avx512, avx512_gradient_supports, avx512_wins, make_avx512_gradient},
 #endif
+#ifdef __AVX2__
+    {Engine::avx2, avx2_supports, avx2_wins, make_avx2_gradient},
+#endif
 #if DTUNET_HAS_ONEDNN
     {Engine::onednn, onednn_gradient_supports, always, make_onednn_gradient},
 #endif
