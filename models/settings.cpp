@@ -53,27 +53,28 @@ std::array<T, 3> three(const Json& root, const std::string& path, std::string_vi
   return {static_cast<T>(values[0]), static_cast<T>(values[1]), static_cast<T>(values[2])};
 }
 
+constexpr std::array<std::string_view, 5> kScalings{"fixed", "percentiles", "z-score", "blood",
+                                                    "tissue"};
+
 IntensityScaling intensity_from(const Json& root) {
-  const auto kind = field<std::string>(
-      root, "/intensity/kind", "fixed, percentiles or z-score", [](const auto& name) {
-        return name == "fixed" || name == "percentiles" || name == "z-score";
-      });
-  if (kind == "z-score") return {IntensityScaling::Kind::z_score};
-  const bool fixed = kind == "fixed";
-  const double most = fixed ? 1e30 : 100;
-  const double low = number(root, "/intensity/low", fixed ? -most : 0, most);
+  using Kind = IntensityScaling::Kind;
+  const auto name = field<std::string>(
+      root, "/intensity/kind", "fixed, percentiles, z-score, blood or tissue",
+      [](const auto& given) { return std::ranges::count(kScalings, given) > 0; });
+  const auto kind = static_cast<Kind>(std::ranges::find(kScalings, name) - kScalings.begin());
+  if (kind == Kind::z_score) return {kind};
+  const double most = kind == Kind::percentiles ? 100 : 1e30;
+  const double low = number(root, "/intensity/low", kind == Kind::percentiles ? 0 : -most, most);
   const auto high =
       field<double>(root, "/intensity/high", fmt::format("above low and at most {}", most),
                     [&](double value) { return value > low && value <= most; });
-  return {fixed ? IntensityScaling::Kind::fixed : IntensityScaling::Kind::percentiles, low, high};
+  return {kind, low, high};
 }
 
 Json json_of(const IntensityScaling& scaling) {
-  using Kind = IntensityScaling::Kind;
-  if (scaling.kind == Kind::z_score) return {{"kind", "z-score"}};
-  return {{"kind", scaling.kind == Kind::fixed ? "fixed" : "percentiles"},
-          {"low", scaling.low},
-          {"high", scaling.high}};
+  const std::string_view kind = kScalings.at(static_cast<size_t>(scaling.kind));
+  if (scaling.kind == IntensityScaling::Kind::z_score) return {{"kind", kind}};
+  return {{"kind", kind}, {"low", scaling.low}, {"high", scaling.high}};
 }
 
 Architecture architecture_from(const Json& root) {
@@ -113,6 +114,22 @@ Settings Settings::defaults(Modality modality) {
           .fill_cavities = true};
 }
 
+Settings Settings::for_painted_vessels(Modality modality) {
+  using Kind = IntensityScaling::Kind;
+  const bool ct = modality == Modality::ct;
+  Settings settings = defaults(modality);
+  settings.intensity =
+      ct ? IntensityScaling{Kind::blood, -0.2, 2} : IntensityScaling{Kind::tissue, 0, 4.5};
+  settings.spacing_mm = ct ? std::array{0.58, 0.58, 0.58} : std::array{0.6, 0.6, 0.6};
+  settings.spacing_tolerance = ct ? 1.32 : 1.25;
+  settings.clamps_spacing = true;
+  settings.follows_vessels = ct;
+  settings.overlap = 0.125;
+  settings.smoothing_voxels = 0.4;
+  settings.seed_threshold = 0.88;
+  return settings;
+}
+
 Settings Settings::from_json(const std::string& text) {
   const Json root = about("the model's settings", [&] {
     io::expect_at_most(io::limits::kSettingsBytes, text);
@@ -126,6 +143,9 @@ Settings Settings::from_json(const std::string& text) {
   const auto optional_share = [&](const std::string& path) {
     return root.contains(Json::json_pointer(path)) ? number(root, path, 0, 1) : 0;
   };
+  const auto optional_flag = [&](const std::string& path) {
+    return root.contains(Json::json_pointer(path)) && field<bool>(root, path, "true or false");
+  };
   const bool resamples = !(root.contains("spacing_mm") && root["spacing_mm"].is_null());
   return {.description = field<std::string>(root, "/description", "text"),
           .architecture = architecture_from(root),
@@ -137,7 +157,9 @@ Settings Settings::from_json(const std::string& text) {
                                   root, "/spacing_mm", "null or three positive sizes", plausible))
                             : std::nullopt,
           .spacing_tolerance = number(root, "/spacing_tolerance", 1, 100),
+          .clamps_spacing = optional_flag("/clamps_spacing"),
           .brain_mask = field<bool>(root, "/brain_mask", "true or false"),
+          .follows_vessels = optional_flag("/follows_vessels"),
           .zero_outside_mask = field<bool>(root, "/zero_outside_mask", "true or false"),
           .window =
               three<int64_t>(root, "/windows/size", "three multiples of 8 up to 512", fits_network),
@@ -145,6 +167,7 @@ Settings Settings::from_json(const std::string& text) {
           .smoothing_voxels = optional_share("/smoothing_voxels"),
           .threshold = number(root, "/threshold", 0, 1),
           .seed_threshold = optional_share("/seed_threshold"),
+          .bridge_threshold = optional_share("/bridge_threshold"),
           .least_component_voxels = whole_number(root, "/least_component_voxels", 0, 1'000'000'000),
           .fill_cavities = field<bool>(root, "/fill_cavities", "true or false")};
 }
@@ -157,12 +180,15 @@ std::string Settings::to_json() const {
                   {"intensity", json_of(intensity)},
                   {"spacing_mm", spacing_mm ? Json(*spacing_mm) : Json()},
                   {"spacing_tolerance", spacing_tolerance},
+                  {"clamps_spacing", clamps_spacing},
                   {"brain_mask", brain_mask},
+                  {"follows_vessels", follows_vessels},
                   {"zero_outside_mask", zero_outside_mask},
                   {"windows", {{"size", window}, {"overlap", overlap}}},
                   {"smoothing_voxels", smoothing_voxels},
                   {"threshold", threshold},
                   {"seed_threshold", seed_threshold},
+                  {"bridge_threshold", bridge_threshold},
                   {"least_component_voxels", least_component_voxels},
                   {"fill_cavities", fill_cavities}};
   return io::json_text(root);

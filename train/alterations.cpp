@@ -11,6 +11,8 @@ namespace {
 
 using kernels::Position;
 
+constexpr float kWidestAngle = std::numbers::pi_v<float> / 6;
+
 /// As often below 1 as above.
 float factor(Chance& chance, float least, float most) {
   return chance.happens(0.5F) ? chance.between(least, 1) : chance.between(1, most);
@@ -23,7 +25,6 @@ Position each_between(Chance& chance, float least, float most) {
 }  // namespace
 
 Alterations Alterations::random(uint64_t key, std::optional<int> flat_axis) {
-  constexpr float kWidestAngle = std::numbers::pi_v<float> / 6;
   Chance chance(key);
   Alterations drawn;
   drawn.noise_key = chance.bits();
@@ -40,6 +41,17 @@ Alterations Alterations::random(uint64_t key, std::optional<int> flat_axis) {
     drawn.angles[(*flat_axis + 1) % 3] = drawn.angles[(*flat_axis + 2) % 3] = 0;
     drawn.scales[*flat_axis] = drawn.resolution[*flat_axis] = 1;
     drawn.blur[*flat_axis] = 0;
+  }
+  return drawn;
+}
+
+Alterations Alterations::random_affine(uint64_t key) {
+  Chance chance(key);
+  Alterations drawn;
+  if (chance.happens(0.4F)) drawn.angles = each_between(chance, -kWidestAngle, kWidestAngle);
+  if (chance.happens(0.7F)) {
+    drawn.scales.fill(chance.between(kLeastScale, 1.15F));
+    drawn.scales[2] = chance.between(drawn.scales[2], 1.3F);  // slices are often thicker
   }
   return drawn;
 }

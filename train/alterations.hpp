@@ -14,6 +14,9 @@ struct Alterations {
   /// Nothing moves or is smoothed along `flat_axis`.
   static Alterations random(uint64_t key, std::optional<int> flat_axis);
 
+  /// Only a rotation and a scaling, but most of the time.
+  static Alterations random_affine(uint64_t key);
+
   /// The changes of intensity, to an f32 image [D, H, W] that they may overwrite.
   Tensor apply(Tensor image) const;
 

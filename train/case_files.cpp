@@ -125,8 +125,11 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   volumes.image = reader.image(files.image);
   std::vector<io::Polyline> label_lines;
   std::vector<io::Polyline> other_lines;
-  const bool label_is_mask = !io::is_centerline_name(files.label);
-  if (label_is_mask) {
+  const bool label_is_mask =
+      files.kind != LabelKind::taught && !io::is_centerline_name(files.label);
+  if (files.kind == LabelKind::taught) {
+    volumes.lumen = files.generated_lumen->unpacked();
+  } else if (label_is_mask) {
     volumes.lumen =
         reader.label(files.label, files.ignored_label ? io::read_volume : io::read_mask);
   } else {

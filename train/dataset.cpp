@@ -26,15 +26,15 @@ struct CaseFacts {
 };
 
 /// Also keeps the case's lumen, if that had to be generated.
-CaseFacts examine(Case& files, std::vector<std::string>& warnings) {
+CaseFacts examine(Case& files, std::vector<std::string>& warnings, bool needs_vessels = true) {
   const CaseVolumes volumes = read_case_files(files, warnings);
   if (files.kind == LabelKind::centerline)
     files.generated_lumen = std::make_shared<PackedMask>(volumes.lumen);
   const bool has_vessel = kernels::count_foreground(volumes.lumen) > 0;
-  if (!has_vessel) {
+  if (!has_vessel && needs_vessels) {
     warnings.push_back(fmt::format("{}: marks no vessel{}", files.label.native(),
                                    volumes.region.defined() ? " inside the region" : ""));
-  } else if (files.centerline && kernels::count_foreground(volumes.centerline) == 0) {
+  } else if (has_vessel && files.centerline && kernels::count_foreground(volumes.centerline) == 0) {
     warnings.push_back(
         fmt::format("{}: marks no centerline; without this file the label is thinned",
                     files.centerline->native()));
@@ -90,6 +90,26 @@ void note_generated(DataSet& set, const fs::path& folder) {
       folder.native(), generated, set.cases.size()));
 }
 
+/// A teacher's labels would only tell how like the teacher a model is, so no fold validates on
+/// them.
+void make_folds(DataSet& set, const fs::path& folder) {
+  std::vector<Case> labelled;
+  std::vector<Case> taught;
+  for (const Case& one : set.cases)
+    (one.kind == LabelKind::taught ? taught : labelled).push_back(one);
+  if (set.folds.empty())
+    set.folds = labelled.empty() ? std::vector<Split>(1) : dealt_folds(labelled);
+  if (taught.empty()) return;
+  for (Split& fold : set.folds) {
+    for (std::vector<Case>* side : {&fold.training, &fold.validation})
+      std::erase_if(*side, [](const Case& one) { return one.kind == LabelKind::taught; });
+    fold.training.insert(fold.training.end(), taught.begin(), taught.end());
+  }
+  set.notes.push_back(
+      fmt::format("{}: {} of {} cases are model-labelled by the teacher, and only trained on",
+                  folder.native(), taught.size(), set.cases.size()));
+}
+
 io::Point median_spacing(std::vector<CaseFacts> facts) {
   io::Point median{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -129,7 +149,7 @@ models::Modality guessed_modality(const std::vector<CaseFacts>& facts, const fs:
 
 }  // namespace
 
-DataSet DataSet::open(const fs::path& folder) {
+DataSet DataSet::open(const fs::path& folder, const DataSetOptions& options) {
   Faults faults;
   const auto noting_faults = [&](const std::string& subject, auto work) {
     try {
@@ -146,16 +166,21 @@ DataSet DataSet::open(const fs::path& folder) {
   };
 
   DataSet set;
-  set.cases = find_cases(folder, faults);
+  set.cases = find_cases(folder, options.teacher != nullptr, faults);
   Description description;
   if_present("dataset.json", [&](const fs::path& path) { description = read_description(path); });
   std::vector<CaseFacts> facts;
   for (Case& one : set.cases) {
     one.ignored_label = description.labels.ignored;
     one.coordinates = description.labels.coordinates;
-    noting_faults(one.name, [&] { facts.push_back(examine(one, set.warnings)); });
+    noting_faults(one.name, [&] {
+      if (one.kind == LabelKind::taught)
+        one.generated_lumen =
+            std::make_shared<PackedMask>(options.teacher(io::read_volume(one.image)));
+      facts.push_back(examine(one, set.warnings, options.needs_vessels));
+    });
   }
-  if (!facts.empty() && facts.size() == set.cases.size() &&
+  if (options.needs_vessels && !facts.empty() && facts.size() == set.cases.size() &&
       std::ranges::none_of(facts, &CaseFacts::has_vessel)) {
     faults["labelsTr"].emplace_back("no label marks a vessel; vessels must be non-zero");
   }
@@ -164,7 +189,7 @@ DataSet DataSet::open(const fs::path& folder) {
              [&](const fs::path& path) { set.folds = listed_folds(path, set.cases, faults); });
   if (!faults.empty()) fail_with(faults, folder);
 
-  if (set.folds.empty()) set.folds = dealt_folds(set.cases);
+  make_folds(set, folder);
   set.spacing = median_spacing(facts);
   set.modality =
       description.says_ct ? models::Modality::ct : guessed_modality(facts, folder, set.warnings);

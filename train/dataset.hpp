@@ -1,13 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/centerlines.hpp"
-#include "io/grid.hpp"
+#include "io/volume.hpp"
 #include "models/modality.hpp"
 #include "tensor/error.hpp"
 #include "train/packed_mask.hpp"
@@ -15,13 +16,13 @@
 namespace dtunet::train {
 
 /// What a case's label file holds: a mask of the lumen, lines with their radii, or lines alone,
-/// from which the lumen is generated.
-enum class LabelKind { lumen, tubes, centerline };
+/// from which the lumen is generated. A case that a teacher model labels has no such file.
+enum class LabelKind { lumen, tubes, centerline, taught };
 
 struct Case {
   std::string name;
   std::filesystem::path image;
-  std::filesystem::path label;
+  std::filesystem::path label;                      // the image, if the case has no label
   std::optional<std::filesystem::path> centerline;  // the label too, if that gives the lines
   std::optional<std::filesystem::path> region;
   /// The value in the label file that marks voxels outside the region.
@@ -38,10 +39,16 @@ struct Split {
   std::vector<Case> validation;
 };
 
+struct DataSetOptions {
+  bool needs_vessels = true;  // backgrounds to paint on need none
+  /// Gives a scan without a label its lumen. Without one, such a scan is a fault.
+  std::function<Tensor(const io::Volume&)> teacher{};
+};
+
 /// A folder in nnU-Net's layout.
 struct DataSet {
   /// Reads and checks every file. Fails with `FaultyCases` if any case is faulty.
-  static DataSet open(const std::filesystem::path& folder);
+  static DataSet open(const std::filesystem::path& folder, const DataSetOptions& options = {});
 
   std::vector<Case> cases;
   /// From splits_final.json, or else five folds that depend on the cases' names alone.

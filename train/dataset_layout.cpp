@@ -99,7 +99,7 @@ std::optional<fs::path> file_of(const std::string& name, const FilesByCase& file
 
 }  // namespace
 
-std::vector<Case> find_cases(const fs::path& folder, Faults& faults) {
+std::vector<Case> find_cases(const fs::path& folder, bool has_teacher, Faults& faults) {
   if (std::error_code error; !fs::is_directory(folder / "imagesTr", error)) {
     fail(
         "{}: has no folder imagesTr; name a data set with imagesTr/NAME_0000.nii.gz and "
@@ -114,10 +114,15 @@ std::vector<Case> find_cases(const fs::path& folder, Faults& faults) {
   for (const auto& [name, image] : images) {
     const auto label = file_of(name, labels);
     const auto centerline = file_of(name, centerlines);
+    if (!label && !centerline && has_teacher) {
+      cases.push_back({name, image, image, {}, file_of(name, regions), {}, LabelKind::taught});
+      continue;
+    }
     if (!label && !centerline) {
-      faults[name].push_back(fmt::format(
-          "{}: has no label; add labelsTr/{}.nii.gz or its lines in centerlinesTr, or remove it",
-          image.native(), name));
+      faults[name].push_back(
+          fmt::format("{}: has no label; add labelsTr/{}.nii.gz or its lines in centerlinesTr, set "
+                      "a teacher, or remove it",
+                      image.native(), name));
       continue;
     }
     Case one{name, image, label ? *label : *centerline, centerline, file_of(name, regions)};

@@ -13,8 +13,9 @@ namespace dtunet::train {
 /// What is wrong, by the case or file that it concerns.
 using Faults = std::map<std::string, std::vector<std::string>>;
 
-/// The cases that have an image and a label or centerline, by name. Others go into `faults`.
-std::vector<Case> find_cases(const std::filesystem::path& folder, Faults& faults);
+/// The cases that have an image and a label or centerline, by name. Others go into `faults`, unless
+/// they lack only a label and there is a teacher.
+std::vector<Case> find_cases(const std::filesystem::path& folder, bool has_teacher, Faults& faults);
 
 /// The folds of a splits file. A case that is in `faults` already is not also called unknown.
 std::vector<Split> listed_folds(const std::filesystem::path& path, const std::vector<Case>& cases,

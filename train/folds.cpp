@@ -1,5 +1,6 @@
 #include "train/folds.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "train/prepared_case.hpp"
 #include "train/recipe_defaults.hpp"
 #include "train/starting_model.hpp"
+#include "vessel/extractor.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -52,8 +54,10 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
   // Neither may depend on where the run is resumed.
   const DType precision = kernels::parse_precision(recipe.precision, context.device);
   recipe.precision = precision == DType::f32 ? "fp32" : "bf16";
-  if (!recipe.init.empty() && !models::builtin_model_bytes(recipe.init))
-    recipe.init = fs::absolute(recipe.init).lexically_normal();
+  for (std::string* model : {&recipe.init, &recipe.teacher}) {
+    if (!model->empty() && !models::builtin_model_bytes(*model))
+      *model = fs::absolute(*model).lexically_normal();
+  }
 
   if (earlier) about(paths.folder.string(), [&] { recipe.expect_to_continue(*earlier); });
   expect_consistent(recipe);
@@ -64,7 +68,33 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
   return recipe;
 }
 
-DataSet data_for(const Recipe& recipe, const fs::path& folder) {
+/// The teacher labels a scan as `extract` would.
+DataSet open_with_teacher(const Recipe& recipe, const fs::path& folder, Device device) {
+  DataSetOptions options{.needs_vessels = recipe.plain_share() > 0};
+  if (recipe.teacher.empty()) return DataSet::open(folder, options);
+  vessel::Extractor teacher(models::load_model(recipe.teacher),
+                            {.device = device,
+                             .precision = kernels::parse_precision(recipe.precision, device),
+                             .graph = std::nullopt});
+  options.teacher = [&](const io::Volume& scan) {
+    vessel::Stopwatch clock;
+    return teacher(scan.voxels, scan.grid, {}, clock).lumen;
+  };
+  DataSet data = DataSet::open(folder, options);
+  if (std::ranges::count(data.cases, LabelKind::taught, &Case::kind) == 0)
+    fail(
+        "{}: every scan has a label, so the teacher has nothing to label; add scans to imagesTr, "
+        "or leave it out",
+        folder.string());
+  if (const auto modality = recipe.modality.value_or(data.modality);
+      modality != teacher.settings().modality) {
+    fail("{}: is a model for {}, and the scans are {}; choose another teacher", recipe.teacher,
+         name_of(teacher.settings().modality), name_of(modality));
+  }
+  return data;
+}
+
+DataSet data_for(const Recipe& recipe, const fs::path& folder, Device device) {
   if (recipe.phantoms != folder.empty()) {
     recipe.phantoms ? fail(
                           "{}: this recipe trains on phantoms; leave the data set out, or "
@@ -72,7 +102,7 @@ DataSet data_for(const Recipe& recipe, const fs::path& folder) {
                           folder.string())
                     : fail("name a data set to train on, or give --recipe ct or mr for phantoms");
   }
-  if (!recipe.phantoms) return DataSet::open(folder);
+  if (!recipe.phantoms) return open_with_teacher(recipe, folder, device);
   DataSet none;
   none.spacing = models::Settings::defaults(none.modality).spacing_mm.value();
   return none;
@@ -165,7 +195,7 @@ TrainingOutcome train_folds(const TrainingRequest& request, const RunContext& co
   DataSet data;
   context.together([&] {
     outcome.recipe = resolve_recipe(request.changes, paths, context);
-    data = data_for(outcome.recipe, request.data_set);
+    data = data_for(outcome.recipe, request.data_set, context.device);
   });
   if (context.leads()) {
     context.listener.warn(data.warnings);

@@ -21,6 +21,14 @@ struct SamplerOptions {
   DType precision = DType::f32;
   Device device = Device::cpu();
   std::filesystem::path scratch{};  // a folder for what does not fit in memory
+
+  /// For a source whose patches another one gathers into batches.
+  SamplerOptions one_patch_a_step() const {
+    SamplerOptions single = *this;
+    single.batch = single.ranks = 1;
+    single.rank = 0;
+    return single;
+  }
 };
 
 /// Where a run's patches come from. They have the size of the model's window.

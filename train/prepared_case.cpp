@@ -1,14 +1,14 @@
 #include "train/prepared_case.hpp"
 
+#include <utility>
+
 #include "kernels/augment/boxes.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/maps.hpp"
 #include "train/case_files.hpp"
-#include "vessel/brain_mask.hpp"
-#include "vessel/intensity.hpp"
 #include "vessel/orientation.hpp"
-#include "vessel/working_grid.hpp"
+#include "vessel/preprocessor.hpp"
 #include "vessel/workspace.hpp"
 
 namespace dtunet::train {
@@ -23,7 +23,6 @@ void change_each(Volumes& volumes, Change change) {
 
 /// A vessel that the mask hides from the network cannot be learnt.
 void hide_outside(const Tensor& mask, CaseVolumes& volumes) {
-  volumes.image = kernels::masked(volumes.image, mask);
   volumes.lumen = kernels::both(volumes.lumen, mask);
   volumes.centerline = kernels::both(volumes.centerline, mask);
   volumes.region = volumes.region.defined() ? kernels::both(volumes.region, mask) : mask;
@@ -42,31 +41,25 @@ void drop_far_from_region(const std::array<int64_t, 3>& window, PreparedCase& pr
   change_each(prepared, [&](const Tensor& volume) { return kernels::crop(volume, kept); });
 }
 
-/// What `extract` would decide about a case before it runs the network.
-struct Framing {
-  Tensor allowed;  // the brain mask, if the model has one
-  vessel::IntensityRange range;
-  vessel::WorkingGrid working;
-  std::array<float, 3> spacing;  // after resampling, in the network's order
-};
-
-/// Also turns the volumes to the canonical axes.
-Framing frame(CaseVolumes& volumes, const models::Settings& settings) {
+/// Turns the volumes to the canonical axes, and decides what `extract` would before its network.
+vessel::Framing frame(CaseVolumes& volumes, const models::Settings& settings) {
   const vessel::Orientation orientation(volumes.grid);
   change_each(volumes, [&](const Tensor& volume) { return orientation.to_canonical(volume); });
-  const Tensor allowed =
-      settings.brain_mask ? vessel::brain_mask(volumes.image, orientation.grid()).mask : Tensor();
-  const vessel::IntensityRange range = vessel::intensity_range(volumes.image, settings.intensity);
-  const Tensor signal = vessel::signal_of(volumes.image, range, allowed);
-  const vessel::WorkingGrid working(orientation.grid(), kernels::bounding_box(signal), settings);
-  vessel::workspace_for(working.extent().voxels(), Device::cpu());
+  volumes.grid = orientation.grid();
+  vessel::Framing framing = vessel::Preprocessor(volumes.grid).frame(volumes.image, settings);
+  vessel::workspace_for(framing.working.extent().voxels(), Device::cpu());
+  return framing;
+}
+
+/// After resampling, in the network's order.
+std::array<float, 3> spacing_of(const vessel::WorkingGrid& working, const io::Grid& canonical) {
   std::array<float, 3> spacing{};
   for (int axis = 0; axis < 3; ++axis) {
-    spacing[axis] = static_cast<float>(orientation.grid().spacing()[axis]) *
+    spacing[axis] = static_cast<float>(canonical.spacing()[axis]) *
                     static_cast<float>(working.box().extent.shape()[2 - axis]) /
                     static_cast<float>(working.extent().shape()[2 - axis]);
   }
-  return {allowed, range, working, spacing};
+  return spacing;
 }
 
 /// 0 where the brain mask hides no more than a twentieth of the lumen.
@@ -102,25 +95,24 @@ struct Findings {
 
 PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings) {
   const bool annotated_in_part = volumes.region.defined();
-  const Framing framing = frame(volumes, settings);
+  const vessel::Framing framing = frame(volumes, settings);
   const int64_t hidden_percent = hidden_percent_of(volumes.lumen, framing.allowed);
   const vessel::WorkingGrid& working = framing.working;
   const auto cropped = [&](const Tensor& volume) { return kernels::crop(volume, working.box()); };
+  const Tensor image = framing.input(std::exchange(volumes.image, {}), Device::cpu());
   change_each(volumes, cropped);
-  volumes.image = vessel::normalise(volumes.image, framing.range);
-  if (settings.zero_outside_mask && framing.allowed.defined())
-    hide_outside(cropped(framing.allowed), volumes);
+  if (framing.blanks_outside) hide_outside(cropped(framing.allowed), volumes);
 
   // Blended with the zeros outside the region, a vessel would shrink at its edge.
   if (working.resamples() && annotated_in_part) {
     volumes.lumen = rounded_off(volumes.lumen, volumes.region);
   }
-  PreparedCase prepared{working.image_from(volumes.image),
+  PreparedCase prepared{image,
                         working.label_from(volumes.lumen),
                         working.centerline_from(volumes.centerline),
                         Tensor(),
                         annotated_in_part,
-                        framing.spacing,
+                        spacing_of(working, volumes.grid),
                         hidden_percent};
   prepared.lumen = kernels::either(prepared.lumen, prepared.centerline);
   if (volumes.region.defined()) {

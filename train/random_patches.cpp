@@ -28,10 +28,10 @@ std::vector<std::array<int64_t, 3>> sample_of(const Tensor& mask) {
 
 }  // namespace
 
-bool RandomPatches::add(const PreparedCase& prepared) {
+bool RandomPatches::add(const PreparedCase& prepared, bool as_background) {
   const kernels::Extent whole = kernels::Extent::of(prepared.lumen);
   Site site{whole, {0, 0, 0, whole}, sample_of(prepared.lumen), {}};
-  if (site.vessel.empty() && !prepared.annotated_in_part) return false;
+  if (site.vessel.empty() && !prepared.annotated_in_part && !as_background) return false;
   if (prepared.region.defined()) {
     site.labelled = kernels::bounding_box(prepared.region);
     site.known = sample_of(prepared.region);

@@ -21,8 +21,9 @@ class RandomPatches {
  public:
   explicit RandomPatches(kernels::Extent patch) : patch_(patch) {}
 
-  /// Cases are numbered as they are taken. One with neither a vessel nor a region is not.
-  bool add(const PreparedCase& prepared);
+  /// Cases are numbered as they are taken. One with neither a vessel nor a region is taken only
+  /// `as_background`.
+  bool add(const PreparedCase& prepared, bool as_background = false);
 
   /// Patch `number` of the whole run.
   Placement place(int64_t number, uint64_t key) const;

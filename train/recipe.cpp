@@ -1,6 +1,7 @@
 #include "train/recipe.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <set>
 #include <sstream>
@@ -26,7 +27,7 @@ struct BuiltinRecipe {
 };
 
 constexpr std::string_view kOnPhantoms =
-    R"({"phantoms": true, "fold": "none", "width": 16, "patch": [48, 48, 48], "batch": 4,
+    R"({"phantoms": true, "fold": "none", "patch": [48, 48, 48], "batch": 4,
     "steps": 2600, "alpha": 0.4, "cross_entropy_weight": 1, "rate": 1e-3, "linear_decay": true,
     "settled_norms": 0.33, "weight_decay": 0, "half_size": true})";
 
@@ -83,7 +84,10 @@ std::optional<Changes> builtin_recipe(std::string_view name) {
   // A recipe names its target even where a model to fine-tune has another.
   Json object{{"target", "lumen"}, {"loss", "auto"}};
   object.update(Json::parse(found->json));
-  if (object.contains("phantoms")) object["modality"] = object["init"] = name;
+  if (object.contains("phantoms")) {
+    object["modality"] = object["init"] = name;
+    object["width"] = name == "ct" ? 16 : 8;
+  }
   return changes_of(object);
 }
 
@@ -134,8 +138,10 @@ Changes read_recipe(const std::string& name_or_path) {
 
 Changes parse_setting(const std::string& key, const std::string& value) {
   const Json usual = key_called(key).write({});
-  if (key == "init") return change(key, value);  // a file may be called 1 or true
-  if (!usual.is_array() || value.starts_with('[')) return change(key, json_or_text(value));
+  if (key == "init" || key == "teacher")
+    return change(key, value);  // a file may be called 1 or true
+  const bool is_list = usual.is_array() || (key == "window" && value != "auto");
+  if (!is_list || value.starts_with('[')) return change(key, json_or_text(value));
   Json list = Json::array();
   std::istringstream items(value);
   for (std::string item; std::getline(items, item, ',');) list.push_back(json_or_text(item));
@@ -197,6 +203,11 @@ void Recipe::expect_to_continue(const Recipe& earlier) const {
     fail("the run was begun with {}; resume it as it was, or train into a new folder",
          fmt::join(differences, ", and "));
   }
+}
+
+double Recipe::plain_share() const {
+  const double rest = 1 - phantom_share - painted_share;
+  return std::abs(rest) < 1e-9 ? 0 : rest;
 }
 
 bool Recipe::validates_after(int64_t step) const {

@@ -44,6 +44,11 @@ struct Recipe {
   /// Fails, naming the keys, unless this can continue a run that was begun with `earlier`.
   void expect_to_continue(const Recipe& earlier) const;
 
+  /// Whether some patches have synthetic vessels.
+  bool paints() const { return phantoms || phantom_share > 0 || painted_share > 0; }
+  /// The share of patches that are the data set's own.
+  double plain_share() const;
+
   /// Whether the network is scored after so many steps.
   bool validates_after(int64_t step) const;
 
@@ -51,17 +56,22 @@ struct Recipe {
   int64_t width = 32;
   models::Target target = models::Target::lumen;
   std::string init;
+  bool keep_preprocessing = true;  // of that model; else it gets a new one's
   std::vector<std::string> frozen;
   std::array<double, 3> stages{1, 1, 1};  // shares of the steps
   bool freeze_skeleton = true;
 
-  bool phantoms = false;  // instead of a data set
+  bool phantoms = false;     // instead of a data set
+  double phantom_share = 0;  // of the patches, beside a data set
+  double painted_share = 0;  // of those that are the data set's with synthetic vessels added
+  std::string teacher;       // a model that labels the scans which have no label
   int64_t fold = 0;
   bool swap_split = false;
   std::optional<models::Modality> modality;
   std::optional<bool> brain_mask;
   bool z_score = false;
-  std::array<int64_t, 3> patch{64, 64, 64};  // along superior, anterior, right
+  std::array<int64_t, 3> patch{64, 64, 64};      // along superior, anterior, right
+  std::optional<std::array<int64_t, 3>> window;  // of the model, likewise; else the patch
   Augmentation augmentation = Augmentation::dtunet;
   bool flips = true;
   double elastic = 2;

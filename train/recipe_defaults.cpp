@@ -17,8 +17,11 @@ bool is_topology_aware(Kind architecture, Loss loss) {
 }
 
 void expect_to_suit_phantoms(const Recipe& recipe) {
-  if (!recipe.modality) fail("phantoms need a modality; use the recipe ct or mr");
-  if (recipe.fold != Recipe::kNoFold) fail("phantoms have no folds; give --fold none");
+  if (recipe.plain_share() < 0) fail("phantom_share and painted_share add up to over 1; lower one");
+  if (recipe.phantoms && !recipe.modality)
+    fail("phantoms need a modality; use the recipe ct or mr");
+  if (recipe.phantoms && recipe.fold != Recipe::kNoFold)
+    fail("phantoms have no folds; give --fold none");
   if (recipe.z_score)
     fail("a Z-score needs whole scans, which phantoms are not; set z_score=false");
   if (recipe.target == models::Target::distance || recipe.target == models::Target::heatmap ||
@@ -48,6 +51,10 @@ void expect_changes_to_matter(const Recipe& recipe) {
       {"recall_weight", recipe.loss == Loss::skeleton_recall, "the loss skeleton-recall"},
       {"cross_entropy_weight", recipe.target == models::Target::lumen, "the target lumen"},
       {"augmentation", !recipe.phantoms, "a data set"},
+      {"phantom_share", !recipe.phantoms, "a data set"},
+      {"painted_share", !recipe.phantoms, "a data set"},
+      {"teacher", !recipe.phantoms, "a data set"},
+      {"keep_preprocessing", !recipe.init.empty(), "a model to fine-tune"},
       {"flips", !recipe.phantoms, "a data set"},
       {"elastic", !recipe.phantoms, "a data set"},
       {"settled_norms", !has_instance_norm(recipe.architecture), "batch norm"},
@@ -112,7 +119,9 @@ void expect_consistent(const Recipe& recipe) {
     fail("with alpha 0 the loss {} is plain Dice; give --alpha 0.5, or the loss auto", loss);
   if (recipe.swap_split && recipe.fold == Recipe::kNoFold)
     fail("swap_split needs a fold to swap; give --fold a number, or all");
-  if (recipe.phantoms) expect_to_suit_phantoms(recipe);
+  if (recipe.swap_split && !recipe.teacher.empty())
+    fail("swap_split would validate on the teacher's labels; leave one of them out");
+  if (recipe.paints()) expect_to_suit_phantoms(recipe);
   expect_changes_to_matter(recipe);
   stages_of(recipe);
 }

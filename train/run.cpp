@@ -9,6 +9,7 @@
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/precision.hpp"
 #include "train/curves.hpp"
+#include "train/mixed_source.hpp"
 #include "train/phantom/source.hpp"
 #include "train/sampler.hpp"
 #include "train/stages.hpp"
@@ -48,16 +49,31 @@ LineTarget line_target(const Recipe& recipe) {
 
 std::unique_ptr<PatchSource> patches_for(const Checkpoint& state, const Split& split,
                                          const RunContext& context, const SamplerOptions& options) {
-  const models::Settings& settings = state.model.settings;
-  if (state.recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
+  const Recipe& recipe = state.recipe;
+  models::Settings settings = state.model.settings;
+  std::ranges::reverse_copy(recipe.patch, settings.window.begin());
+  if (recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
+
   const bool fresh = state.history.steps() == 0;
-  std::unique_ptr<Sampler> sampler;
+  const SamplerOptions each = recipe.paints() ? options.one_patch_a_step() : options;
+  std::vector<MixedSource::Part> parts;
+  std::vector<std::string> warnings;
   context.together([&] {
-    sampler = std::make_unique<Sampler>(split.training, settings, options,
-                                        fresh ? split.validation : std::vector<Case>());
+    if (recipe.phantom_share > 0)
+      parts.push_back({std::make_unique<PhantomSource>(settings, each), recipe.phantom_share});
+    if (recipe.painted_share > 0) {
+      parts.push_back(
+          {std::make_unique<PhantomSource>(settings, each, split.training), recipe.painted_share});
+    }
+    if (recipe.plain_share() == 0) return;
+    auto sampler = std::make_unique<Sampler>(split.training, settings, each,
+                                             fresh ? split.validation : std::vector<Case>());
+    warnings = sampler->warnings();
+    parts.push_back({std::move(sampler), recipe.plain_share()});
   });
-  if (fresh && context.leads()) context.listener.warn(sampler->warnings());
-  return sampler;
+  if (fresh && context.leads()) context.listener.warn(warnings);
+  if (!recipe.paints()) return std::move(parts.front().source);
+  return std::make_unique<MixedSource>(std::move(parts), settings, options);
 }
 
 std::string describe_soft_iterations(const PatchSource& patches) {

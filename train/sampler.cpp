@@ -77,7 +77,8 @@ struct Sampler::Parts {
 
   /// Whether the case has any patch.
   bool add_patches(const PreparedCase& prepared, int64_t number) {
-    if (options.augmentation != Augmentation::dtunet) return random_patches.add(prepared);
+    if (options.augmentation != Augmentation::dtunet)
+      return random_patches.add(prepared, options.augmentation == Augmentation::affine);
     const std::vector<kernels::Box> boxes =
         select_patches(prepared, size, key(Purpose::selection, number));
     for (const kernels::Box& box : boxes) patches.push_back({std::ssize(facts), box});
@@ -120,8 +121,10 @@ struct Sampler::Parts {
     if (options.augmentation == Augmentation::nnunet) {
       alterations = Alterations::random(key(Purpose::alterations, number),
                                         flat_axis(volume, size, known.spacing));
-      patch.turn = {pivot, alterations->angles, alterations->scales, known.spacing};
+    } else if (options.augmentation == Augmentation::affine) {
+      alterations = Alterations::random_affine(key(Purpose::alterations, number));
     }
+    if (alterations) patch.turn = {pivot, alterations->angles, alterations->scales, known.spacing};
 
     const kernels::LabelledPart part = store.part(stored_case, patch.source_box(canvas.margin()));
     const auto own = [=](const Tensor& all) { return all.slice(place, place + 1); };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -32,27 +34,25 @@ void set_target(Settings& settings, Target target) {
   settings.least_component_voxels = target == Target::lumen ? usual.least_component_voxels : 10;
 }
 
-/// The numbers were measured on networks that phantoms have made sure of themselves. They could
-/// erase what one trained on other data finds.
-void set_cleaning(Settings& settings, const Recipe& recipe) {
-  const bool cleans = recipe.phantoms && recipe.target == Target::lumen;
-  // MR shows thinner arteries, which more smoothing would break.
-  const double smoothing = settings.modality == models::Modality::ct ? 0.55 : 0.4;
-  settings.smoothing_voxels = cleans ? smoothing : 0;
-  settings.seed_threshold = cleans ? 0.88 : 0;
+/// Smoothing, seeds and bridges suit a network that is sure of a lumen. They would erase a band
+/// around a centerline.
+void drop_cleaning(Settings& settings) {
+  settings.smoothing_voxels = settings.seed_threshold = settings.bridge_threshold = 0;
+}
+
+Settings usual_settings(models::Modality modality, const Recipe& recipe) {
+  return recipe.paints() ? Settings::for_painted_vessels(modality) : Settings::defaults(modality);
 }
 
 /// Intensities and masking for the modality, with the recipe's choice of a brain mask.
 void set_modality(Settings& settings, models::Modality modality, const Recipe& recipe) {
-  const Settings usual = Settings::defaults(modality);
+  const Settings usual = usual_settings(modality, recipe);
   settings.modality = modality;
   settings.intensity =
       recipe.z_score ? models::IntensityScaling{Scaling::z_score} : usual.intensity;
   settings.brain_mask = recipe.brain_mask.value_or(usual.brain_mask);
-  settings.zero_outside_mask = settings.brain_mask && !recipe.phantoms;
-  if (settings.brain_mask && modality != models::Modality::ct) {
-    fail("the brain mask needs CT, and this is MR; leave brain_mask out, or --set modality=ct");
-  }
+  settings.follows_vessels = usual.follows_vessels;
+  settings.zero_outside_mask = settings.brain_mask && !recipe.paints();
 }
 
 void expect_new_skeleton_network_to_learn(const Recipe& recipe) {
@@ -62,12 +62,17 @@ void expect_new_skeleton_network_to_learn(const Recipe& recipe) {
       "recipe unet");
 }
 
-models::Model new_model(const Recipe& recipe, const DataSet& data) {
-  if (recipe.architecture == Kind::cascade) expect_new_skeleton_network_to_learn(recipe);
-  Settings settings = Settings::defaults(recipe.modality.value_or(data.modality));
+Settings new_settings(const Recipe& recipe, const DataSet& data) {
+  Settings settings = usual_settings(recipe.modality.value_or(data.modality), recipe);
   set_modality(settings, settings.modality, recipe);
   settings.architecture = {recipe.architecture, recipe.width};
-  settings.spacing_mm = data.spacing;
+  if (!recipe.paints()) settings.spacing_mm = data.spacing;
+  return settings;
+}
+
+models::Model new_model(const Recipe& recipe, const DataSet& data) {
+  if (recipe.architecture == Kind::cascade) expect_new_skeleton_network_to_learn(recipe);
+  const Settings settings = new_settings(recipe, data);
   return {settings, initial_weights(settings.architecture, recipe.seed)};
 }
 
@@ -94,13 +99,24 @@ models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
   }
   expect("architecture", name_of(has.architecture.kind), name_of(recipe.architecture));
   expect("width", has.architecture.width, recipe.width);
+  if (!recipe.keep_preprocessing) {
+    const Settings old = std::exchange(has, new_settings(recipe, data));
+    has.architecture = old.architecture;
+    has.description = old.description;
+    return model;
+  }
   expect("z_score", has.intensity.kind == Scaling::z_score, recipe.z_score);
   const models::Modality modality = recipe.modality.value_or(data.modality);
-  if (modality != has.modality || recipe.brain_mask.value_or(has.brain_mask) != has.brain_mask) {
-    set_modality(has, modality, recipe);
+  if (modality != has.modality) set_modality(has, modality, recipe);
+  if (recipe.brain_mask.value_or(has.brain_mask) != has.brain_mask) {
+    has.brain_mask = !has.brain_mask;
+    has.zero_outside_mask = has.brain_mask && !has.follows_vessels && !recipe.paints();
   }
+  // Little overlap suits only the window that it was chosen for.
+  if (!std::ranges::equal(recipe.window.value_or(recipe.patch) | std::views::reverse, has.window))
+    has.overlap = std::max(has.overlap, Settings::defaults(modality).overlap);
   // Enlarging coarse scans would multiply the work and add nothing that could be learnt.
-  for (int axis = 0; axis < 3 && has.spacing_mm; ++axis) {
+  for (int axis = 0; axis < 3 && has.spacing_mm && !recipe.paints(); ++axis) {
     double& mm = (*has.spacing_mm)[axis];
     if (data.spacing[axis] > mm * has.spacing_tolerance) mm = data.spacing[axis];
   }
@@ -140,8 +156,10 @@ models::Model starting_model(const Recipe& recipe, const DataSet& data) {
   models::Model model =
       recipe.init.empty() ? new_model(recipe, data) : model_to_fine_tune(recipe, data);
   if (model.settings.target != recipe.target) set_target(model.settings, recipe.target);
-  set_cleaning(model.settings, recipe);
-  std::ranges::reverse_copy(recipe.patch, model.settings.window.begin());
+  if (recipe.target != Target::lumen) drop_cleaning(model.settings);
+  if (model.settings.brain_mask && model.settings.modality != models::Modality::ct)
+    fail("the brain mask needs CT, and this is MR; leave brain_mask out, or --set modality=ct");
+  std::ranges::reverse_copy(recipe.window.value_or(recipe.patch), model.settings.window.begin());
   expect_frozen_to_exist(recipe, model.weights);
   // Through the stored form, so that no run ends in a model that would not open.
   model.settings = Settings::from_json(model.settings.to_json());
@@ -150,8 +168,13 @@ models::Model starting_model(const Recipe& recipe, const DataSet& data) {
 
 std::string describe_training(const Recipe& recipe, int64_t steps, size_t scans,
                               const std::string& origin) {
-  const std::string source =
-      recipe.phantoms ? "synthetic phantoms" : fmt::format("{} scan(s)", scans);
+  std::string source = recipe.phantoms ? "synthetic phantoms" : fmt::format("{} scan(s)", scans);
+  if (!recipe.teacher.empty()) source += ", some model-labelled";
+  if (recipe.painted_share > 0)
+    source +=
+        fmt::format(", {:.0f} % with synthetic vessels painted in", 100 * recipe.painted_share);
+  if (recipe.phantom_share > 0)
+    source += fmt::format(", and {:.0f} % from synthetic phantoms", 100 * recipe.phantom_share);
   return fmt::format("{} for {} steps of {} patches from {}, with seed {}.{}{}",
                      recipe.init.empty() ? "Trained from random weights" : "Fine-tuned", steps,
                      recipe.batch, source, recipe.seed,

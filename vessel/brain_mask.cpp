@@ -34,19 +34,6 @@ constexpr float kMostBesideBone = 80;
 /// From the middle of a vessel, as the searches below find it, to just beyond its wall.
 constexpr float kVesselMargin = 2.3F;
 
-Extent millimetre_extent(const io::Grid& grid) {
-  std::array<int64_t, 3> size{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
-    if (!(length <= 2500)) {
-      fail("the scan is {:.0f} mm long, more than any patient: check the spacing in its header",
-           length);
-    }
-    size[axis] = std::max(std::lround(length), 1L);
-  }
-  return {size[2], size[1], size[0]};
-}
-
 /// What the searches for vessels share.
 struct Anatomy {
   Tensor hu;

@@ -1,6 +1,7 @@
 #include "vessel/brain_mask_cranium.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
@@ -9,6 +10,7 @@
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/neighbourhood.hpp"
 #include "kernels/volume/resample.hpp"
+#include "tensor/error.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -28,8 +30,28 @@ constexpr float kLeastWall = 200;
 
 Tensor grown(const Tensor& mask, float millimetres) { return dilate(mask, millimetres / kVoxel); }
 
-/// The centres of the balls that fit in the brain; undefined if no skull encloses them.
+}  // namespace
+
+Extent millimetre_extent(const io::Grid& grid) {
+  std::array<int64_t, 3> size{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
+    if (!(length <= 2500)) {
+      fail("the scan is {:.0f} mm long, more than any patient: check the spacing in its header",
+           length);
+    }
+    size[axis] = std::max(std::lround(length), 1L);
+  }
+  return {size[2], size[1], size[0]};
+}
+
+Tensor at_two_millimetres(const Tensor& hu) {
+  const auto half = [&](int axis) { return std::max<int64_t>(hu.size(axis) / kVoxel, 1); };
+  return resample(hu, {half(0), half(1), half(2)});
+}
+
 Tensor find_core(const Tensor& hu) {
+  if (std::ranges::min(hu.shape()) < kLeastThickness / kVoxel) return {};
   // A sheet of bone fills a fifth of the 5^3 voxels around it. Vessels do not, so balls ignore
   // them.
   const Tensor sheets = crowded(threshold(hu, kMostBrain + 10), 2, 24);
@@ -51,13 +73,9 @@ Tensor find_core(const Tensor& hu) {
   return mostly_walled ? core : Tensor();
 }
 
-}  // namespace
-
 std::optional<Cranium> find_cranium(const Tensor& hu) {
-  if (std::ranges::min(hu.shape()) < kLeastThickness) return std::nullopt;
   const Extent whole = Extent::of(hu);
-  const Tensor core =
-      find_core(resample(hu, {whole.d / kVoxel, whole.h / kVoxel, whole.w / kVoxel}));
+  const Tensor core = find_core(at_two_millimetres(hu));
   if (!core.defined()) return std::nullopt;
 
   const auto finer = [&](const Tensor& mask) { return threshold(resample(mask, whole), 0.5F); };

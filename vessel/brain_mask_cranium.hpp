@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "io/grid.hpp"
 #include "kernels/extent.hpp"
 
 namespace dtunet::vessel {
@@ -20,6 +21,16 @@ struct Cranium {
   /// The cavity and the skull base below it.
   Tensor surroundings;
 };
+
+/// The grid's field of view in voxels of 1 mm. Fails for one that is larger than any patient.
+kernels::Extent millimetre_extent(const io::Grid& grid);
+
+/// From a CT of 1 mm voxels.
+Tensor at_two_millimetres(const Tensor& hu);
+
+/// In a CT of 2 mm voxels, the centres of the balls of 6 mm radius that fit in the brain. Undefined
+/// if no skull encloses them.
+Tensor find_core(const Tensor& hu);
 
 /// Finds the soft tissue that bone encloses in a CT of 1 mm voxels. Nothing if there is none.
 std::optional<Cranium> find_cranium(const Tensor& hu);

@@ -12,9 +12,6 @@
 #include "kernels/volume/filters.hpp"
 #include "kernels/volume/maps.hpp"
 #include "models/network.hpp"
-#include "vessel/brain_mask.hpp"
-#include "vessel/intensity.hpp"
-#include "vessel/working_grid.hpp"
 #include "vessel/workspace.hpp"
 
 namespace dtunet::vessel {
@@ -67,27 +64,25 @@ Tensor band_around(const Tensor& centerline_probability, const WorkingGrid& work
   return kernels::convert(kernels::dilate(line, radius), DType::f32);
 }
 
-}  // namespace
-
-const char* name_of(MaskKind kind) {
-  constexpr const char* kNames[] = {"none", "given", "brain", "no_skull", "atlas"};
-  return kNames[static_cast<int>(kind)];
+/// The windows to start with, as a mask in their order.
+Tensor where_to_look(const Tensor& input, const Framing& framing,
+                     const models::Settings& settings) {
+  if (!framing.levels)
+    return framing.working.mask_from(
+        part_of(framing.signal, framing.working.box(), input.device()));
+  // No vessel is darker than brain.
+  const auto& [kind, low, high] = settings.intensity;
+  const double least = kind == models::IntensityScaling::Kind::blood ? 0.1 : 0.8;
+  const Tensor allowed = part_of(framing.allowed, framing.working.box(), input.device());
+  return kernels::threshold(input, static_cast<float>((least - low) / (high - low)),
+                            allowed.defined() ? framing.working.mask_from(allowed) : allowed);
 }
 
-/// What is known of a canonical scan besides its voxels.
-struct Extractor::Scene {
-  /// The voxels that may be vessel; absent if all may.
-  Tensor allowed_by(const models::Settings& settings) const {
-    return given_mask.defined() || !settings.brain_mask ? given_mask : brain.mask;
-  }
-
-  io::Grid grid;
-  Tensor given_mask{};
-  BrainMask brain{};
-};
+}  // namespace
 
 struct Extractor::Prediction {
   std::vector<Tensor> probabilities;  // of each output, on the voxels of `box`; elsewhere 0
+  Tensor seeds;                       // there too: where a model is sure, if they ask for that
   kernels::Box box;
   double density;  // the network's voxels for each of the scan's
 };
@@ -117,21 +112,26 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   const Orientation orientation(grid);
   Tensor image = orientation.to_canonical(scan.to(workspace));
 
+  const kernels::Extent whole = kernels::Extent::of(image);
+  Preprocessor preprocessor(orientation.grid(),
+                            mask.defined() ? orientation.to_canonical(mask.to(workspace)) : mask,
+                            options_.brain_mask);
+  const Framing framing = preprocessor.frame(image, settings());
   Extraction result;
-  Scene scene{orientation.grid()};
-  const auto wants_brain = [](const Member& member) { return member.settings.brain_mask; };
-  if (mask.defined()) {
-    scene.given_mask = orientation.to_canonical(mask.to(workspace));
-    result.facts.mask = MaskKind::given;
-  } else if (options_.brain_mask && std::any_of(members_.begin(), members_.end(), wants_brain)) {
-    scene.brain = brain_mask(image, scene.grid);
-    if (settings().brain_mask)
-      result.facts.mask = scene.brain.found_skull ? MaskKind::brain : MaskKind::no_skull;
+  result.facts.mask = framing.mask;
+  if (options_.graph) {
+    result.searched = framing.space ? on_grid_of(image, framing.space->brain) : framing.allowed;
   }
   clock.lap("mask");
 
-  Segmentation found = segment(std::move(image), scene, result.facts, clock, progress);
-  if (options_.graph) result.searched = scene.allowed_by(settings());
+  Prediction prediction =
+      members_.size() == 1
+          ? predict(members_.front(), std::move(image), framing, result.facts, progress)
+          : average(std::exchange(image, {}), preprocessor, result.facts, progress);
+  clock.lap("network");
+  Segmentation found = segment(std::exchange(prediction, {}), framing, whole, result.facts);
+  if (options_.graph && framing.space)
+    result.searched = kernels::either(result.searched, found.lumen);
   for (Tensor* volume : {&found.lumen, &found.line, &found.probability, &result.searched}) {
     if (volume->defined()) *volume = orientation.from_canonical(*volume);
   }
@@ -152,24 +152,21 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   return result;
 }
 
-Extractor::Segmentation Extractor::segment(Tensor image, const Scene& scene, ExtractionFacts& facts,
-                                           Stopwatch& clock, const Progress& progress) {
-  const kernels::Extent whole = kernels::Extent::of(image);
-  const auto [probabilities, box, density] =
-      members_.size() == 1 ? predict(members_.front(), std::move(image), scene, facts, progress)
-                           : average(image, scene, facts, progress);
-  clock.lap("network");
-
+Extractor::Segmentation Extractor::segment(const Prediction& prediction, const Framing& framing,
+                                           kernels::Extent whole, ExtractionFacts& facts) const {
+  const auto& [probabilities, sure, box, density] = prediction;
   const Tensor& probability = probabilities.front();
-  Tensor lumen =
-      kernels::threshold(probability, static_cast<float>(settings().threshold),
-                         part_of(scene.allowed_by(settings()), box, probability.device()));
-  // The mean of several models is less sure than any that the seed threshold was chosen for.
-  if (members_.size() == 1 && settings().seed_threshold > settings().threshold) {
-    const Tensor seeds =
-        kernels::threshold(probability, static_cast<float>(settings().seed_threshold));
-    lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
+  Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold),
+                                    part_of(framing.allowed, box, probability.device()));
+  Tensor seeds = sure;
+  if (framing.space) {
+    const VesselSpace space = framing.space->part(box, whole);
+    lumen = kernels::both(
+        lumen, on_grid_of(probability, kernels::either(space.cavity, space.reach_of(lumen))));
+    seeds = kernels::both(sure.defined() ? sure : lumen, on_grid_of(probability, space.cavity));
   }
+  if (seeds.defined())
+    lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
   const kernels::Components kept = kernels::remove_small_components(
@@ -186,24 +183,25 @@ Extractor::Segmentation Extractor::segment(Tensor image, const Scene& scene, Ext
   return found;
 }
 
-Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Scene& scene,
+Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Framing& framing,
                                          ExtractionFacts& facts, const Progress& progress) const {
-  const Tensor allowed = scene.allowed_by(member.settings);
-  const IntensityRange range = intensity_range(image, member.settings.intensity);
-  const Tensor signal = signal_of(image, range, allowed);
-  const WorkingGrid working(scene.grid, kernels::bounding_box(signal), member.settings);
-  const Device workspace =
-      workspace_for(working.extent().voxels(), options_.device, holds_two_volumes());
-  const auto cropped = [&](const Tensor& volume) {
-    return part_of(volume, working.box(), workspace);
-  };
-  image = cropped(image);
-  image = normalise(image, range);
-  if (member.settings.zero_outside_mask && allowed.defined())
-    image = kernels::masked(image, cropped(allowed));
-  image = working.image_from(image);
+  const WorkingGrid& working = framing.working;
+  const kernels::Extent whole = kernels::Extent::of(image);
+  image = framing.input(std::move(image), workspace_for(working.extent().voxels(), options_.device,
+                                                        holds_two_volumes()));
+  Tensor first;
+  SlidingWindows::Onward onward;
+  if (framing.space) {
+    VesselSpace space = framing.space->part(working.box(), whole);
+    for (Tensor* mask : {&space.cavity, &space.surroundings, &space.candidates})
+      *mask = WorkingGrid::in_other_order(*mask);
+    first = space.candidates;
+    onward = [space](const Tensor& found) { return space.reach_of(found); };
+  } else {
+    first = where_to_look(image, framing, member.settings);
+  }
   auto [probabilities, windows, skipped] =
-      member.windows.predict(image, working.mask_from(cropped(signal)), progress);
+      member.windows.predict(image, std::exchange(first, {}), progress, onward);
   image = {};
   facts.resampled |= working.resamples();
   facts.windows += windows;
@@ -214,24 +212,36 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Sce
   if (options_.network_centerline && working.resamples())
     probabilities.back() = band_around(probabilities.back(), working);
   for (Tensor& probability : probabilities) probability = working.to_cropped(probability);
-  return {probabilities, working.box(), working.density()};
+  const auto seed = static_cast<float>(member.settings.seed_threshold);
+  const bool seeded = member.settings.seed_threshold > member.settings.threshold;
+  return {probabilities, seeded ? kernels::threshold(probabilities.front(), seed) : Tensor(),
+          working.box(), working.density()};
 }
 
-Extractor::Prediction Extractor::average(const Tensor& image, const Scene& scene,
+Extractor::Prediction Extractor::average(const Tensor& image, Preprocessor& preprocessor,
                                          ExtractionFacts& facts, const Progress& progress) {
   const Device device = image.device();
   const int64_t count = std::ssize(members_);
   Prediction mean{std::vector<Tensor>(options_.network_centerline ? 2 : 1),
+                  Tensor::zeros(image.shape(), DType::u8, device),
                   {0, 0, 0, kernels::Extent::of(image)},
                   1};
   for (Tensor& sum : mean.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, device);
   for (int64_t index = 0; index < count; ++index) {
     Member& member = members_[index];
-    auto [probabilities, box, density] =
-        predict(member, image, scene, facts, [&](int64_t done, int64_t total) {
+    const Framing framing = preprocessor.frame(image, member.settings);
+    auto [probabilities, seeds, box, density] =
+        predict(member, image, framing, facts, [&](int64_t done, int64_t total) {
           if (progress) progress(index * total + done, count * total);
         });
-    const Tensor allowed = scene.allowed_by(member.settings);
+    // The mean is less sure than its members, so each gives its own seeds.
+    if (!seeds.defined()) {
+      mean.seeds = {};
+    } else if (mean.seeds.defined()) {
+      mean.seeds =
+          kernels::either(mean.seeds, kernels::uncrop(seeds.to(device), box, mean.box.extent));
+    }
+    const Tensor& allowed = framing.allowed;
     for (size_t output = 0; output < probabilities.size(); ++output) {
       Tensor probability = std::exchange(probabilities[output], {}).to(device);
       if (allowed.defined())

@@ -7,6 +7,7 @@
 #include "io/grid.hpp"
 #include "models/model_file.hpp"
 #include "vessel/graph/build.hpp"
+#include "vessel/preprocessor.hpp"
 #include "vessel/skeleton.hpp"
 #include "vessel/sliding_windows.hpp"
 #include "vessel/stopwatch.hpp"
@@ -22,15 +23,11 @@ struct ExtractOptions {
   Thinning thinning = Thinning::parallel;
   bool network_centerline = false;  // thin the network's second output, and not the lumen
   std::optional<GraphOptions> graph = GraphOptions{};  // absent for no graph
+  bool force = false;                                  // keep a result that no angiogram gives
   bool results_on_cpu = true;                          // else they stay where they were computed
 
   bool operator==(const ExtractOptions&) const = default;
 };
-
-/// What limited the search for vessels.
-enum class MaskKind { none, given, brain, no_skull, atlas };
-
-const char* name_of(MaskKind kind);
 
 struct ExtractionFacts {
   MaskKind mask = MaskKind::none;
@@ -75,16 +72,15 @@ class Extractor {
     models::Settings settings;
     SlidingWindows windows;
   };
-  struct Scene;
   struct Prediction;
   struct Segmentation;
 
-  Segmentation segment(Tensor image, const Scene& scene, ExtractionFacts& facts, Stopwatch& clock,
-                       const Progress& progress);
-  Prediction predict(Member& member, Tensor image, const Scene& scene, ExtractionFacts& facts,
+  Prediction predict(Member& member, Tensor image, const Framing& framing, ExtractionFacts& facts,
                      const Progress& progress) const;
-  Prediction average(const Tensor& image, const Scene& scene, ExtractionFacts& facts,
+  Prediction average(const Tensor& image, Preprocessor& preprocessor, ExtractionFacts& facts,
                      const Progress& progress);
+  Segmentation segment(const Prediction& prediction, const Framing& framing, kernels::Extent whole,
+                       ExtractionFacts& facts) const;
 
   bool holds_two_volumes() const { return members_.size() > 1 || options_.network_centerline; }
 

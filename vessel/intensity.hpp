@@ -29,7 +29,7 @@ IntensityRange percentile_range(const Tensor& scan, double low_percent, double h
 /// background: the darkest half percent of the others. Fails for a constant scan.
 IntensityRange z_score_range(const Tensor& scan);
 
-/// The range that a model's settings give this scan.
+/// The range that a model's settings give this scan, unless they are relative: see levels.hpp.
 IntensityRange intensity_range(const Tensor& scan, const models::IntensityScaling& scaling);
 
 /// The u8 voxels that are brighter than the background, inside `allowed` if that is given. Only

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/expect.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/volume/windows.hpp"
 #include "tensor/error.hpp"
@@ -48,60 +47,102 @@ int64_t SlidingWindows::best_batch(Extent window, Device device) {
   return std::clamp<int64_t>(windows * kVoxels / window.voxels(), 1, 16);
 }
 
+/// All windows of one image, each of which is handed out once.
+class SlidingWindows::Lattice {
+ public:
+  Lattice(Extent image, const WindowOptions& options, Device device)
+      : image_(image), options_(options) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const int64_t size = options.window.shape()[axis];
+      WindowLayout layout(image.shape()[axis], size, options.overlap);
+      if (options.mirror) {
+        for (float& weight : layout.weights) weight /= 2;
+      }
+      starts_[axis] = layout.starts;
+      profiles_[axis] = Tensor::from(layout.weights, {std::ssize(layout.starts), size}, device);
+    }
+    taken_.resize(starts_[0].size() * starts_[1].size() * starts_[2].size());
+  }
+
+  int64_t count() const { return std::ssize(taken_); }
+  int64_t taken() const { return std::ranges::count(taken_, true); }
+
+  /// The runs of the windows that hold a voxel of the mask and were not taken before.
+  std::vector<Job> take(const Tensor& mask) {
+    const Tensor occupied = windows_touching(mask);
+    const Extent counts = Extent::of(occupied);
+    std::vector<Job> jobs;
+    for (int64_t index = 0; index < count(); ++index) {
+      if (occupied.span<uint8_t>()[index] == 0 || taken_[index]) continue;
+      taken_[index] = true;
+      const int64_t i = index / counts.w / counts.h;
+      const int64_t j = index / counts.w % counts.h;
+      const int64_t k = index % counts.w;
+      for (int flips = 0; flips < (options_.mirror ? 8 : 1); ++flips) {
+        jobs.push_back({{{starts_[0][i], starts_[1][j], starts_[2][k], options_.window},
+                         {(flips & 4) != 0, (flips & 2) != 0, (flips & 1) != 0}},
+                        {profiles_[0].slice(i, i + 1), profiles_[1].slice(j, j + 1),
+                         profiles_[2].slice(k, k + 1)}});
+      }
+    }
+    return jobs;
+  }
+
+ private:
+  Tensor windows_touching(const Tensor& mask) const {
+    std::array<Tensor, 3> starts;
+    Shape window = options_.window.shape();
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto in_mask = [&](int64_t voxels) {
+        return voxels * mask.size(axis) / image_.shape()[axis];
+      };
+      std::vector<int64_t> scaled = starts_[axis];
+      for (int64_t& start : scaled) start = in_mask(start);
+      starts[axis] = Tensor::from(scaled, {std::ssize(scaled)}, mask.device());
+      window[axis] = in_mask(window[axis]) + (mask.size(axis) == image_.shape()[axis] ? 0 : 1);
+    }
+    return kernels::occupied_windows(mask, starts, {window[0], window[1], window[2]})
+        .to(Device::cpu());
+  }
+
+  Extent image_;
+  const WindowOptions& options_;
+  std::array<std::vector<int64_t>, 3> starts_;
+  std::array<Tensor, 3> profiles_;
+  std::vector<bool> taken_;
+};
+
 SlidingWindows::Result SlidingWindows::predict(const Tensor& image, const Tensor& mask,
-                                               const Progress& progress) {
-  kernels::expect_tensor("the windows' mask", mask, image.shape(), DType::u8, image.device());
-  const Device device = patches_.device();
-  const int mirrorings = options_.mirror ? 8 : 1;
-
-  std::array<std::vector<int64_t>, 3> starts;
-  std::array<Tensor, 3> start_tensors;
-  std::array<Tensor, 3> profiles;
-  for (int axis = 0; axis < 3; ++axis) {
-    const int64_t size = options_.window.shape()[axis];
-    WindowLayout layout(image.size(axis), size, options_.overlap);
-    if (options_.mirror) {
-      for (float& weight : layout.weights) weight /= 2;
-    }
-    starts[axis] = layout.starts;
-    start_tensors[axis] = Tensor::from(layout.starts, {std::ssize(layout.starts)}, mask.device());
-    profiles[axis] = Tensor::from(layout.weights, {std::ssize(layout.starts), size}, device);
-  }
-
-  const Tensor occupied =
-      kernels::occupied_windows(mask, start_tensors, options_.window).to(Device::cpu());
-  const Extent counts = Extent::of(occupied);
-  std::vector<Job> jobs;
-  for (int64_t index = 0; index < counts.voxels(); ++index) {
-    if (occupied.span<uint8_t>()[index] == 0) continue;
-    const int64_t i = index / counts.w / counts.h;
-    const int64_t j = index / counts.w % counts.h;
-    const int64_t k = index % counts.w;
-    for (int flips = 0; flips < mirrorings; ++flips) {
-      jobs.push_back({{{starts[0][i], starts[1][j], starts[2][k], options_.window},
-                       {(flips & 4) != 0, (flips & 2) != 0, (flips & 1) != 0}},
-                      {profiles[0].slice(i, i + 1), profiles[1].slice(j, j + 1),
-                       profiles[2].slice(k, k + 1)}});
-    }
-  }
-
-  const int64_t windows = std::ssize(jobs) / mirrorings;
-  Result result{std::vector<Tensor>(options_.outputs), windows, counts.voxels() - windows};
+                                               const Progress& progress, const Onward& onward) {
+  Lattice lattice(Extent::of(image), options_, patches_.device());
+  Result result{std::vector<Tensor>(options_.outputs)};
   for (Tensor& sum : result.probabilities)
     sum = Tensor::zeros(image.shape(), DType::f32, image.device());
   int64_t done = 0;
+  std::vector<Job> jobs = lattice.take(mask);
+  // Progress must not go back, so while windows may be added it counts them all.
+  const int64_t total = onward ? lattice.count() * (options_.mirror ? 8 : 1) : std::ssize(jobs);
   const auto advance = [&](int64_t count) {
-    if (progress) progress(done += count, std::ssize(jobs));
+    done += count;
+    if (progress) progress(done, total);
   };
-  for (auto first = jobs.begin(); first != jobs.end();) {
-    const int64_t z = first->window.box.z;
-    const auto last = std::find_if(first, jobs.end(), [&](const Job& job) {
-      const int64_t planes = job.window.box.z - z + options_.window.d;
-      return job.window.box.z != z && planes * image.size(1) * image.size(2) > options_.slab_voxels;
-    });
-    run_slab(image, result.probabilities, {first, last}, advance);
-    first = last;
+  while (!jobs.empty()) {
+    for (auto first = jobs.begin(); first != jobs.end();) {
+      const int64_t z = first->window.box.z;
+      const auto last = std::find_if(first, jobs.end(), [&](const Job& job) {
+        const int64_t planes = job.window.box.z - z + options_.window.d;
+        return job.window.box.z != z &&
+               planes * image.size(1) * image.size(2) > options_.slab_voxels;
+      });
+      run_slab(image, result.probabilities, {first, last}, advance);
+      first = last;
+    }
+    jobs = onward && done < total ? lattice.take(onward(result.probabilities.front()))
+                                  : std::vector<Job>();
   }
+  if (done < total) advance(total - done);
+  result.windows = lattice.taken();
+  result.skipped = lattice.count() - result.windows;
   return result;
 }
 

@@ -34,15 +34,21 @@ class SlidingWindows {
     int64_t skipped = 0;
   };
 
+  /// From the first output's probabilities so far to a mask of where else to look.
+  using Onward = std::function<Tensor(const Tensor&)>;
+
   /// Windows without a voxel of the u8 `mask` are skipped; inside the mask that changes nothing.
-  /// The f32 `image` may stay on the host: it goes to the network's device a slab at a time.
-  Result predict(const Tensor& image, const Tensor& mask, const Progress& progress = {});
+  /// `onward` then adds windows until it adds none. Masks may be coarser than the image. The f32
+  /// `image` may stay on the host: it goes to the network's device a slab at a time.
+  Result predict(const Tensor& image, const Tensor& mask, const Progress& progress = {},
+                 const Onward& onward = {});
 
   /// Enough windows to keep the device busy.
   static int64_t best_batch(kernels::Extent window, Device device);
 
  private:
   struct Job;
+  class Lattice;
   void run_slab(const Tensor& image, const std::vector<Tensor>& sums, std::span<const Job> jobs,
                 const std::function<void(int64_t)>& advance);
 

@@ -24,12 +24,13 @@ struct Axis {
   int64_t working_length;
 };
 
-Axis plan_axis(const io::Grid& grid, int axis, int64_t begin, int64_t length,
-               const models::Settings& settings) {
-  const int64_t size = grid.size[axis];
+Axis plan_axis(const io::Grid& grid, int axis, int64_t begin, int64_t length, int64_t first,
+               int64_t size, const models::Settings& settings) {
   const int64_t window = settings.window[axis];
   double density = settings.spacing_mm ? grid.spacing()[axis] / (*settings.spacing_mm)[axis] : 1;
-  if (std::max(density, 1 / density) <= settings.spacing_tolerance) density = 1;
+  const double tolerated =
+      std::clamp(density, 1 / settings.spacing_tolerance, settings.spacing_tolerance);
+  if (tolerated == density || settings.clamps_spacing) density /= tolerated;
 
   // Real surroundings are better context than the zeros that would fill the window.
   const double wanted = std::max(static_cast<double>(length) + 2 * kContextVoxels / density,
@@ -37,17 +38,20 @@ Axis plan_axis(const io::Grid& grid, int axis, int64_t begin, int64_t length,
   const auto widened =
       static_cast<int64_t>(std::min(std::floor(wanted), static_cast<double>(size)));
   const double working = std::clamp(std::round(static_cast<double>(widened) * density), 1.0, 1e6);
-  return {std::clamp<int64_t>(begin - (widened - length) / 2, 0, size - widened), widened,
-          static_cast<int64_t>(working)};
+  return {std::clamp<int64_t>(begin - (widened - length) / 2, first, first + size - widened),
+          widened, static_cast<int64_t>(working)};
 }
 
 }  // namespace
 
 WorkingGrid::WorkingGrid(const io::Grid& canonical, const kernels::Box& needed,
-                         const models::Settings& settings) {
-  const Axis x = plan_axis(canonical, 0, needed.x, needed.extent.w, settings);
-  const Axis y = plan_axis(canonical, 1, needed.y, needed.extent.h, settings);
-  const Axis z = plan_axis(canonical, 2, needed.z, needed.extent.d, settings);
+                         const kernels::Box& limits, const models::Settings& settings) {
+  const Axis x =
+      plan_axis(canonical, 0, needed.x, needed.extent.w, limits.x, limits.extent.w, settings);
+  const Axis y =
+      plan_axis(canonical, 1, needed.y, needed.extent.h, limits.y, limits.extent.h, settings);
+  const Axis z =
+      plan_axis(canonical, 2, needed.z, needed.extent.d, limits.z, limits.extent.d, settings);
   box_ = {z.begin, y.begin, x.begin, {z.length, y.length, x.length}};
   extent_ = {z.working_length, y.working_length, x.working_length};
   if (density() < 1 && std::ranges::max(extent_.shape()) < 8) {
@@ -58,6 +62,10 @@ WorkingGrid::WorkingGrid(const io::Grid& canonical, const kernels::Box& needed,
 
 double WorkingGrid::density() const {
   return static_cast<double>(extent_.voxels()) / static_cast<double>(box_.extent.voxels());
+}
+
+Tensor WorkingGrid::in_other_order(const Tensor& volume) {
+  return kernels::permute(volume, kNetworkOrder);
 }
 
 Tensor WorkingGrid::image_from(const Tensor& cropped) const {

@@ -10,8 +10,9 @@ namespace dtunet::vessel {
 /// model's spacing, with its axes in the order of the model's windows.
 class WorkingGrid {
  public:
-  /// `needed` is what the result may occupy. It is widened to give the network some context.
-  WorkingGrid(const io::Grid& canonical, const kernels::Box& needed,
+  /// `needed` is what the result may occupy. It is widened within `limits` to give the network some
+  /// context.
+  WorkingGrid(const io::Grid& canonical, const kernels::Box& needed, const kernels::Box& limits,
               const models::Settings& settings);
 
   /// The part of the scan that is worked on.
@@ -21,6 +22,9 @@ class WorkingGrid {
   bool resamples() const { return extent_ != box_.extent; }
   /// Working voxels for each voxel of the scan.
   double density() const;
+
+  /// From the scan's order of axes to the windows', or back.
+  static Tensor in_other_order(const Tensor& volume);
 
   /// From the voxels of `box()`, and back.
   Tensor image_from(const Tensor& cropped) const;

@@ -32,7 +32,9 @@ Bricks::Bricks(const Scene& scene)
     const Stroke& stroke = scene.strokes[index];
     const Vec from = stroke.from;
     const Vec to = stroke.to;
-    const float reach = stroke.greatest_radius() + stroke.lining + stroke.softness + scene.edge;
+    const float reach = std::max(stroke.greatest_radius(), scene.least_labelled_radius) +
+                        stroke.lining + stroke.softness + scene.edge +
+                        (stroke.lining > 0 ? kCanalWall : 0);
     const Stroke envelope{from, to, reach, reach, 0};
     const auto xs = touched(from.x, to.x, reach, scene.spacing.x, counts.w);
     const auto ys = touched(from.y, to.y, reach, scene.spacing.y, counts.h);

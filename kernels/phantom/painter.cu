@@ -29,6 +29,9 @@ struct PaintBody {
   Extent bricks;
   const uint32_t* starts;
   const uint32_t* listed;
+  float least_labelled_radius;
+  const float* background;  // may be null
+  float knee, gain;
   float* image;
   uint8_t* lumen;
   uint8_t* centerline;
@@ -38,18 +41,25 @@ struct PaintBody {
   struct Cover {
     float vessel_depth = -kNever;
     float vessel_value = 0;
+    bool labelled = false;
     float lump_share = 0;  // not a depth, since lumps differ in their edges
     float lump_value = 0;
     float canal_depth = -kNever;
     float process_depth = -kNever;
   };
 
-  DTUNET_HD Cover cover_of(Vec place, int64_t brick) const {
+  /// `room` is how far the place is from bone.
+  DTUNET_HD Cover cover_of(Vec place, int64_t brick, float room) const {
     Cover cover;
     const float bump = starts[brick] == starts[brick + 1] ? 0 : tissues.wall_bump(place);
     for (uint32_t i = starts[brick]; i < starts[brick + 1]; ++i) {
       const Stroke& stroke = strokes[listed[i]];
-      const float depth = stroke.depth_at(place, bump);
+      const float depth =
+          std::fmin(stroke.depth_at(place, bump), stroke.ends_at_bone ? room : kNever);
+      if (stroke.kind == Stroke::Kind::vessel && !cover.labelled) {
+        cover.labelled = depth > 0 || (!stroke.ends_at_bone && depth > -least_labelled_radius &&
+                                       stroke.depth_at(place, bump, least_labelled_radius) > 0);
+      }
       if (stroke.kind == Stroke::Kind::process)
         cover.process_depth = std::fmax(cover.process_depth, depth);
       if (stroke.kind == Stroke::Kind::vessel && depth > cover.vessel_depth) {
@@ -70,20 +80,27 @@ struct PaintBody {
   DTUNET_HD void operator()(int64_t z, int64_t y, int64_t x) const {
     const Vec place = place_of(z, y, x, spacing);
     const int64_t brick = bricks.offset(z / Bricks::kSide, y / Bricks::kSide, x / Bricks::kSide);
-    const Cover cover = cover_of(place, brick);
+    const int64_t at = extent.offset(z, y, x);
     const Anatomy& anatomy = tissues.anatomy;
-    const float outside =
-        std::fmax(anatomy.cavity.distance(tissues.table, place), cover.process_depth);
-    float value = tissues.at(place, outside, tissues.filled(cover.canal_depth));
+    const bool real = background != nullptr;
+    float value = real ? background[at] : 0;
+    if (value > knee) value = knee + (value - knee) * gain;
+    // Real bone's rim rises to its full value within about 2 mm.
+    float outside = real ? 2 * value / anatomy.skull.bone - 0.5F
+                         : anatomy.cavity.distance(tissues.table, place);
+    const Cover cover = cover_of(place, brick, -outside);
+    outside = std::fmax(outside, cover.process_depth);
+    value =
+        real ? mix(value, std::fmin(value, anatomy.skull.scalp), tissues.filled(cover.canal_depth))
+             : tissues.at(place, outside, cover.canal_depth);
     value = std::fmax(value, mix(value, cover.lump_value, cover.lump_share));
     if (const float blood = tissues.filled(cover.vessel_depth); blood > 0) {
       const float contrast = clamped(1 + anatomy.flow.at(tissues.table, place), 0.4F, 2) *
                              (1 - anatomy.core_loss * clamped(cover.vessel_depth - 1));
       value = mix(value, mix(anatomy.brain.value, cover.vessel_value, contrast), blood);
     }
-    const int64_t at = extent.offset(z, y, x);
     image[at] = value;
-    lumen[at] = cover.vessel_depth > 0;
+    lumen[at] = cover.labelled;
     centerline[at] = 0;
     if (cavity != nullptr) cavity[at] = outside < 0;
   }
@@ -128,7 +145,7 @@ struct Spoil {
     const bool blank = scanner.blanked.at(table, place) > 1 ||
                        (scanner.kept_beyond_cavity < kNever &&
                         cavity.distance(table, place) > scanner.kept_beyond_cavity);
-    image[at] = blank || value < scanner.floor ? 0 : value;
+    image[at] = blank || value < scanner.floor ? 0 : std::fmin(value, scanner.ceiling);
     if (blank) lumen[at] = centerline[at] = 0;
   }
 };
@@ -205,6 +222,10 @@ Tensor Painter::operator()(const Scene& scene, const Labels& labels) {
                      bricks.counts,
                      starts,
                      listed,
+                     scene.least_labelled_radius,
+                     scene.background.image.data<float>(),
+                     scene.background.knee,
+                     scene.background.gain,
                      image.data<float>(),
                      lumen,
                      centerline,

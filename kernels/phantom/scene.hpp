@@ -13,6 +13,9 @@ namespace dtunet::kernels {
 
 constexpr float kNever = std::numeric_limits<float>::infinity();
 
+/// The most dense bone around a canal.
+constexpr float kCanalWall = 1;
+
 DTUNET_HD Vec place_of(int64_t z, int64_t y, int64_t x, Vec spacing) {
   return Vec{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)} * spacing;
 }
@@ -38,10 +41,11 @@ struct Stroke {
 
   /// Towards one of three corners of the section. Its length is the share by which they stand out.
   Vec corner{};
-  float roughness = 0;  // the share of the radius by which the wall may be off
+  float roughness = 0;        // the share of the radius by which the wall may be off
+  bool ends_at_bone = false;  // and so takes its shape, as a sinus does
 
   /// How far inside a place lies; negative outside. `bump` is the wall's there, from -1 to 1.
-  DTUNET_HD float depth_at(Vec place, float bump = 0) const {
+  DTUNET_HD float depth_at(Vec place, float bump = 0, float least_radius = 0) const {
     const Vec axis = to - from;
     const float along = clamped((place - from).dot(axis) / (axis.dot(axis) + 1e-12F));
     const Vec aside = place - from - axis * along;
@@ -51,7 +55,7 @@ struct Stroke {
       const float cosine = aside.unit().dot(corner) / share;
       swelling += share * cosine * (4 * cosine * cosine - 3);  // of three times the angle
     }
-    return mix(from_radius, to_radius, along) * swelling -
+    return std::fmax(mix(from_radius, to_radius, along) * swelling, least_radius) -
            std::sqrt(aside.dot(aside) + flattened * flattened);
   }
 
@@ -140,9 +144,20 @@ struct Scanner {
   // The image and the labels are 0 beyond the cavity by this much, and where `blanked` is above 1.
   float kept_beyond_cavity = kNever;
   Variation blanked{};
-  float floor = -kNever;  // values below it are 0 too
+  float floor = -kNever;   // values below it are 0 too
+  float ceiling = kNever;  // and those above it are clipped
 
   uint64_t key = 0;
+};
+
+/// A piece of a real scan in place of the skull and the brain.
+struct Background {
+  Tensor image{};  // f32 [D, H, W] on the painting device
+  /// On the host, on any grid over the same field: how far a place lies within what vessels avoid.
+  Tensor obstacle_depth{};
+  // What is brighter than `knee` is made so by `gain` times as much.
+  float knee = kNever;
+  float gain = 1;
 };
 
 struct Scene {
@@ -153,6 +168,10 @@ struct Scene {
   Scanner scanner{};
   std::vector<Stroke> strokes{};
   std::vector<uint32_t> centerline{};  // offsets of voxels
+  /// A thinner vessel is labelled as this thick. No network could place a line of single voxels,
+  /// and where it is unsure it leaves a gap.
+  float least_labelled_radius = 0;
+  Background background{};
 
   /// Of the field of view.
   Vec size() const { return place_of(extent.d, extent.h, extent.w, spacing); }

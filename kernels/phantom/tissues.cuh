@@ -61,9 +61,10 @@ struct Tissues {
     return mix(it.bone, mix(marrow, it.air, inside(it.air_cells, place)), in_marrow);
   }
 
-  /// `outside` is the distance from the cavity, and `canal` the share that bone must leave free.
-  DTUNET_HD float at(Vec place, float outside, float canal) const {
+  /// `outside` is the distance from the cavity, and `canal_depth` that into what bone leaves free.
+  DTUNET_HD float at(Vec place, float outside, float canal_depth) const {
     const Skull& skull = anatomy.skull;
+    const float canal = filled(canal_depth);
     const float in_cavity = filled(-outside, skull.softness);
     float value = 0;
     if (in_cavity < 1) {
@@ -79,8 +80,10 @@ struct Tissues {
           (filled(thickness - outside, skull.softness) - in_cavity) / (1 - in_cavity) * (1 - canal);
       const float fat = in_bone < 1 ? inside(skull.fat_lobes, place) * (1 - canal) : 0;
       value = mix(skull.air, mix(skull.scalp, skull.fat, fat), in_head);
-      if (in_bone > 0)
-        value = mix(value, bone(place, std::fmin(outside, thickness - outside)), in_bone);
+      // A canal has a cortex too.
+      const float in_wall = canal_depth > -kCanalWall ? -canal_depth : kNever;
+      const float depth = std::fmin(std::fmin(outside, thickness - outside), in_wall);
+      if (in_bone > 0) value = mix(value, bone(place, depth), in_bone);
     }
     if (in_cavity == 0) return value;
     const float soft = brain(place);

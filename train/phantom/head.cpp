@@ -88,7 +88,8 @@ Phantom make_head_phantom(const PhantomOptions& options) {
 }
 
 Phantom make_random_phantom(const PhantomOptions& options) {
-  const kernels::Scene scene = random_patch(options.modality, extent_of(options), options.seed);
+  const kernels::Scene scene =
+      random_patch(options.modality, extent_of(options), options.seed).scene;
   return painted(scene, {scene.spacing.x, scene.spacing.y, scene.spacing.z});
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/registration/image.hpp"
+
 namespace dtunet::train {
 
 using kernels::mix;
@@ -9,6 +11,13 @@ using kernels::Scene;
 using kernels::Stroke;
 
 float depth_in_skull(const Scene& scene, Vec place) {
+  if (const Tensor& known = scene.background.obstacle_depth; known.defined()) {
+    const kernels::Image<float> depths(known);
+    const auto [d, h, w] = depths.extent;
+    const Vec at =
+        (place + scene.spacing * 0.5F) / scene.size() * kernels::place_of(d, h, w, {1, 1, 1});
+    return depths.clamped({at.x - 0.5F, at.y - 0.5F, at.z - 0.5F}).value;
+  }
   float depth = scene.anatomy.cavity.distance(kernels::Field::table().data(), place);
   for (const Stroke& stroke : scene.strokes) {
     if (stroke.kind == Stroke::Kind::process) depth = std::max(depth, stroke.depth_at(place));

@@ -27,21 +27,24 @@ struct Bud {
   float corners = 0;  // how far three of them stand out, as in a sinus
   int generation = 0;
   Vec first_heading{};  // set as it begins to grow
+  bool ends_at_bone = false;
 };
 
 class Garden {
  public:
-  Garden(const kernels::Scene& scene, float blood, Chance& chance)
-      : scene_(scene), blood_(blood), chance_(chance) {}
+  Garden(const kernels::Scene& scene, const Flora& flora, Chance& chance)
+      : scene_(scene), flora_(flora), chance_(chance) {}
 
   std::vector<Vessel> grow() {
     // A large scene holds more trees, in proportion to its cross-section.
     const float area = std::pow(static_cast<float>(scene_.extent.voxels()), 2.0F / 3) / (48 * 48);
     const auto trees = static_cast<int>(std::ceil(area * chance_.scale(1, 9)));
+    if (flora_.carotid) plant_carotid();
+    if (flora_.sinus) plant_sinus();
     for (int tree = 0; tree < trees; ++tree) {
-      plant(tree == 0 && chance_.happens(0.5F)
+      plant(tree == 0 && buds_.empty() && chance_.happens(0.4F)
                 ? chance_.scale(3, kMostPhantomRadius)
-                : chance_.scale(0.7F, chance_.happens(0.45F) ? 5 : 2));
+                : chance_.scale(0.7F, chance_.happens(0.4F) ? 5 : 2));
     }
     while (!buds_.empty()) {
       const Bud bud = buds_.back();
@@ -54,7 +57,7 @@ class Garden {
           chance_.happens(0.3F))
         accompany(vessel);
     }
-    while (vessels_.size() > 1 && chance_.happens(0.4F)) close_a_loop();
+    while (vessels_.size() > 1 && chance_.happens(0.5F)) close_a_loop();
     return vessels_;
   }
 
@@ -64,7 +67,7 @@ class Garden {
   /// Blur would sink a thinner vessel of this value into the noise, and a label there would teach
   /// a network to guess.
   float least_radius(float value) const {
-    constexpr float kLeastContrastToNoise = 1.8F;
+    constexpr float kLeastContrastToNoise = 1.7F;
     const kernels::Scanner& scanner = scene_.scanner;
     const float share =
         kLeastContrastToNoise * scanner.noise / (value - scene_.anatomy.brain.value);
@@ -86,15 +89,67 @@ class Garden {
     return std::min(flatness, std::sqrt(std::max(radius_in_voxels * radius_in_voxels - 1, 0.0F)));
   }
 
+  float with_strength(float share) const {
+    return mix(scene_.anatomy.brain.value, flora_.blood, share);
+  }
+
+  /// Moves it to the skull and turns it along that. False if it stays stuck in bone.
+  bool lay_on_skull(Bud& bud) const {
+    bud.course = Course::hugs;
+    for (int round = 0; round < 6; ++round)
+      bud.start.place = bud.start.place +
+                        towards_skull(scene_, bud.start.place) * (0.7F * room_of(bud, bud.start));
+    bud.heading = bud.heading.across(towards_skull(scene_, bud.start.place)).unit();
+    return room_of(bud, bud.start) >= -voxel_;
+  }
+
+  void plant_both_ways(Bud bud) {
+    buds_.push_back(bud);
+    bud.heading = bud.heading * -1;
+    buds_.push_back(bud);
+  }
+
+  /// It starts in bone where the scene has some.
+  void plant_carotid() {
+    Vec place = size_ * chance_.in_box(0.15F, 0.85F);
+    for (int tries = 0; tries < 4 && outside(place) < 0; ++tries)
+      place = size_ * chance_.in_box(0.15F, 0.85F);
+    plant_both_ways(
+        {.start = {place, chance_.scale(1.3F, 3.3F), with_strength(chance_.between(0.9F, 1.05F))},
+         .heading = chance_.direction(),
+         .course = Course::pierces,
+         .gap = chance_.sometimes(0.75F, 0.05F, 1.3F),
+         .flatness = chance_.sometimes(0.2F, 0.2F, 0.9F),
+         .normal = chance_.direction()});
+  }
+
+  /// Bone cuts a part of it off, or it lies in a groove, or only touches.
+  void plant_sinus() {
+    const float radius = chance_.scale(1.8F, 6.5F);
+    const float flatness = chance_.sometimes(0.5F, 0.3F, 0.4F * radius);
+    const float thickness = radius / std::sqrt(1 + flatness * flatness);
+    Bud bud{.start = {size_ * chance_.in_box(0.15F, 0.85F), radius,
+                      with_strength(chance_.between(0.45F, 1.1F))},
+            .heading = chance_.direction(),
+            .course = Course::hugs,
+            .gap = -chance_.sometimes(0.75F, 0, 0.7F) * thickness,
+            .flatness = flatness,
+            .normal = chance_.direction(),
+            .corners = chance_.sometimes(0.5F, 0.05F, 0.3F),
+            .ends_at_bone = chance_.happens(0.55F)};
+    if (lay_on_skull(bud)) plant_both_ways(bud);
+  }
+
   /// Two buds that leave one point in opposite directions.
   void plant(float radius_in_voxels) {
     const bool vein = chance_.happens(radius_in_voxels > 3 ? 0.55F : 0.3F);
-    const float strength = std::min(chance_.between(vein ? 0.55F : 0.8F, 1.1F), 1.0F);
+    const float faintest = radius_in_voxels < 2.5F ? flora_.faintest : 0.8F;
+    const float strength =
+        std::min(chance_.between(vein ? std::min(faintest, 0.5F) : faintest, 1.15F), 1.0F);
     const Vec place = size_ * chance_.in_box(0, 1);
     const Vec heading = chance_.direction();
     const float clearance = chance_.sometimes(0.7F, 0, vein ? 3 : 1.5F);
-    Bud bud{.start = {place, radius_in_voxels * voxel_,
-                      mix(scene_.anatomy.brain.value, blood_, strength)},
+    Bud bud{.start = {place, radius_in_voxels * voxel_, with_strength(strength)},
             .heading = heading,
             .course = Course::avoids,
             .gap = clearance + scene_.anatomy.skull.softness * chance_.between(0.2F, 1),
@@ -104,7 +159,7 @@ class Garden {
     // On bone that partial volume makes faint, nothing would tell a narrow vessel from a ridge.
     const kernels::Skull& skull = scene_.anatomy.skull;
     if (radius_in_voxels < 2.5F && std::min(skull.cortex, skull.thickness) < 0.8F)
-      bud.gap += chance_.between(0.4F, 1.2F);
+      bud.gap += chance_.between(0.2F, 1);
     // Most that would start in the skull try elsewhere, or it would be lined with vessels.
     for (int tries = 0; tries < 2 && radius_in_voxels < 2.5F && room_of(bud, bud.start) < 0;
          ++tries)
@@ -114,16 +169,9 @@ class Garden {
       bud.course = Course::pierces;
       bud.gap = chance_.between(0.05F, 1.3F);
     } else if (room < 0 || (room < 8 && chance_.happens(0.2F))) {
-      bud.course = Course::hugs;
-      for (int round = 0; round < 6; ++round)
-        bud.start.place = bud.start.place +
-                          towards_skull(scene_, bud.start.place) * (0.7F * room_of(bud, bud.start));
-      if (room_of(bud, bud.start) < -voxel_) return;
-      bud.heading = bud.heading.across(towards_skull(scene_, bud.start.place)).unit();
+      if (!lay_on_skull(bud)) return;
     }
-    buds_.push_back(bud);
-    bud.heading = bud.heading * -1;
-    if (radius_in_voxels > 1.5F || chance_.happens(0.85F)) buds_.push_back(bud);
+    radius_in_voxels > 1.5F || chance_.happens(0.85F) ? plant_both_ways(bud) : buds_.push_back(bud);
   }
 
   bool has_left(const Vessel::Point& at) const {
@@ -138,7 +186,8 @@ class Garden {
   Vessel shoot(Bud bud) {
     Vessel vessel{{bud.start},
                   bud.course == Course::pierces ? bud.gap : 0,
-                  chance_.sometimes(0.7F, 0, bud.corners > 0 ? 0.35F : 0.22F)};
+                  chance_.sometimes(0.7F, 0, bud.corners > 0 ? 0.35F : 0.22F),
+                  bud.ends_at_bone};
     Vessel::Point at = bud.start;
     bud.first_heading = bud.heading;
     const float winding = chance_.scale(0.04F, 0.35F) / std::sqrt(at.radius + 0.3F);
@@ -165,9 +214,10 @@ class Garden {
       if (bud.generation < 3 && at.radius > 0.8F * voxel_ && chance_.happens(step / branch_spacing))
         branch(bud, at);
     }
-    if (bud.start.radius > 1.8F * voxel_ && chance_.happens(0.12F)) {
+    if (bud.start.radius > 1.8F * voxel_ && bud.start.radius < 3 && bud.course != Course::hugs &&
+        chance_.happens(0.16F)) {
       const float length = chance_.between(1, 2.5F) * bud.start.radius;
-      const float share = chance_.between(0.3F, 0.7F);
+      const float share = std::min(chance_.between(0.35F, 0.95F), 0.86F);
       vessel.narrow(chance_.below(vessel.points.size()), share, length);
     }
     return vessel;
@@ -190,14 +240,15 @@ class Garden {
   void branch(const Bud& parent, Vessel::Point& at) {
     Bud child = parent;
     child.start = at;
-    child.start.radius = at.radius * chance_.scale(0.25F, 0.8F);
+    child.start.radius = at.radius * chance_.scale(0.2F, 0.8F);
     child.start.value = mix(scene_.anatomy.brain.value, at.value, chance_.between(0.8F, 1));
     child.start.radius = std::max(child.start.radius, 1.2F * least_radius(child.start.value));
     if (child.start.radius > 0.85F * at.radius) return;
     const Vec aside = chance_.direction().across(parent.heading).unit();
     child.heading = (parent.heading * chance_.between(0, 1.2F) + aside).unit();
     child.flatness = child.corners = 0;
-    child.gap += 0.5F;
+    child.ends_at_bone = false;
+    child.gap = std::max(child.gap, 0.0F) + 0.5F;
     if (parent.course == Course::pierces && outside(at.place) > 0) return;
     child.course = Course::avoids;
     if (const Vec wall = towards_skull(scene_, at.place); parent.course == Course::hugs)
@@ -234,8 +285,9 @@ class Garden {
     };
     Vessel::Point from = any_point();
     Vessel::Point to = any_point();
+    // A communicating artery may be far thinner than those that it joins.
     from.radius = to.radius = std::max(
-        chance_.between(0.4F, 0.9F) * std::min(from.radius, to.radius), least_radius(from.value));
+        chance_.scale(0.15F, 0.9F) * std::min(from.radius, to.radius), least_radius(from.value));
     const Vec heading = chance_.direction();
     const Vessel link = arc(from, heading, to, chance_.in_ball() * 0.12F, 2 * voxel_);
     if (std::ranges::all_of(link.points,
@@ -244,7 +296,7 @@ class Garden {
   }
 
   const kernels::Scene& scene_;
-  float blood_;
+  Flora flora_;
   Chance& chance_;
   const Vec size_ = scene_.size();
   const float voxel_ = std::cbrt(scene_.spacing.x * scene_.spacing.y * scene_.spacing.z);
@@ -254,8 +306,8 @@ class Garden {
 
 }  // namespace
 
-std::vector<Vessel> grow_trees(const kernels::Scene& scene, float blood, Chance& chance) {
-  return Garden(scene, blood, chance).grow();
+std::vector<Vessel> grow_trees(const kernels::Scene& scene, const Flora& flora, Chance& chance) {
+  return Garden(scene, flora, chance).grow();
 }
 
 }  // namespace dtunet::train

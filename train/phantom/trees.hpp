@@ -6,8 +6,16 @@ namespace dtunet::train {
 
 constexpr float kMostPhantomRadius = 15;  // in voxels
 
+/// Which vessels a scene has.
+struct Flora {
+  float blood;            // an artery's value
+  float faintest = 0.8F;  // the share of its contrast that a thin artery has at least
+  bool carotid = false;   // a wide artery that winds through whatever is in its way
+  bool sinus = false;     // a wide vein on the skull
+};
+
 /// Random vessel trees that pass through a small scene, whose anatomy they heed: some lie against
-/// the skull and some run through it. `blood` is an artery's value.
-std::vector<Vessel> grow_trees(const kernels::Scene& scene, float blood, Chance& chance);
+/// the skull and some run through it.
+std::vector<Vessel> grow_trees(const kernels::Scene& scene, const Flora& flora, Chance& chance);
 
 }  // namespace dtunet::train

@@ -57,7 +57,8 @@ void Vessel::add_to(kernels::Scene& scene) const {
                              .flattening = to.flattening,
                              .lining = lining,
                              .corner = to.corner,
-                             .roughness = roughness});
+                             .roughness = roughness,
+                             .ends_at_bone = ends_at_bone});
   }
   for (const auto& [z, y, x] : voxels_along(points, scene.spacing)) {
     if (scene.extent.contains(z, y, x)) scene.centerline.push_back(scene.extent.offset(z, y, x));

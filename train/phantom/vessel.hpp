@@ -19,6 +19,7 @@ struct Vessel {
   std::vector<Point> points;
   float lining = 0;
   float roughness = 0;
+  bool ends_at_bone = false;
 
   /// The direction in which it runs there. It needs two points.
   Vec heading(size_t point) const;

@@ -1,0 +1,94 @@
+#include "vessel/ct_survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/crop.hpp"
+#include "kernels/volume/distance.hpp"
+#include "kernels/volume/maps.hpp"
+#include "kernels/volume/neighbourhood.hpp"
+#include "kernels/volume/percentiles.hpp"
+#include "kernels/volume/refine.hpp"
+#include "kernels/volume/resample.hpp"
+#include "vessel/brain_mask_cranium.hpp"
+#include "vessel/levels.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+using namespace kernels;
+
+/// The brightest even voxels of the long, bright things that brain surrounds. Calcified glands are
+/// short, and thin bone is not even.
+float blood_in(const Tensor& hu, const Tensor& brain) {
+  constexpr float kUsualBlood = 400;
+  constexpr int64_t kLeastLength = 15;
+  const Tensor bright = threshold(hu, kMostBrain, brain);
+  const Tensor largest = largest_component(bright, Connectivity::corners);
+  if (std::ranges::max(bounding_box(largest).extent.shape()) < kLeastLength) return kUsualBlood;
+  const Tensor vessels = remove_small_components(bright, count_foreground(largest) / 8).mask;
+  const Tensor cores = plateaus(hu, vessels, 0.6F, 1.2F);
+  const bool any_wide = count_foreground(cores) >= 10;
+  const float level =
+      percentiles(masked(hu, any_wide ? cores : vessels), {any_wide ? 85.0 : 98.0}, 0)[0];
+  return std::clamp(level, 140.0F, 1100.0F);
+}
+
+/// Vessels in the brain, and the even middles of those on the skull.
+Tensor candidates_in(const Tensor& hu, const VesselSpace& space, const Levels& levels) {
+  const Tensor like_blood = both(in_range(hu, levels.at(0.4), levels.at(1.4)), space.cavity);
+  const Tensor bright =
+      either(threshold(hu, levels.at(0.2), space.brain), plateaus(hu, like_blood, 0.75F, 1.25F));
+  return remove_small_components(bright, 8).mask;
+}
+
+}  // namespace
+
+VesselSpace VesselSpace::part(const Box& box, Extent whole) const {
+  const Extent coarse = Extent::of(brain);
+  const auto scaled = [](int64_t place, int64_t to, int64_t from) {
+    return (2 * place * to + from) / (2 * from);
+  };
+  const Box cut{scaled(box.z, coarse.d, whole.d),
+                scaled(box.y, coarse.h, whole.h),
+                scaled(box.x, coarse.w, whole.w),
+                {std::max<int64_t>(scaled(box.extent.d, coarse.d, whole.d), 1),
+                 std::max<int64_t>(scaled(box.extent.h, coarse.h, whole.h), 1),
+                 std::max<int64_t>(scaled(box.extent.w, coarse.w, whole.w), 1)}};
+  return {crop(brain, cut), crop(cavity, cut), crop(surroundings, cut), crop(candidates, cut)};
+}
+
+Tensor VesselSpace::reach_of(const Tensor& vessels) const {
+  const Tensor share = resample(vessels, Extent::of(cavity)).to(cavity.device());
+  const Tensor wide = erode(threshold(share, 0.4F), 1);
+  return both(either(dilate(threshold(share, 0.15F, cavity), 2), dilate(wide, 5)), surroundings);
+}
+
+CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {
+  const Tensor fine = resample(hu, millimetre_extent(canonical_grid));
+  // The rest is on voxels of 2 mm.
+  const Tensor coarse = at_two_millimetres(fine);
+  const Tensor soft = in_range(coarse, kLeastBrain, kMostBrain);
+  const Tensor core = find_core(coarse);
+  if (!core.defined())
+    return {blood_in(fine, on_grid_of(fine, erode(dilate(soft, 2), 3))), std::nullopt};
+
+  // The core keeps 6 mm off the skull, and off the widest vessels, over which this closes it.
+  const Tensor closed = dilate(core, 8);
+  const Tensor cavity = erode(closed, 3);
+  VesselSpace space{on_grid_of(fine, both(erode(closed, 6), erode(dilate(soft, 2), 3))),
+                    on_grid_of(fine, cavity),
+                    on_grid_of(fine, dilate(cavity, 15)),
+                    {}};
+  const float blood = blood_in(fine, space.brain);
+  space.candidates = candidates_in(fine, space, {kCtBrain, blood});
+  return {blood, space};
+}
+
+Tensor on_grid_of(const Tensor& fine, const Tensor& coarse, float most) {
+  const CappedMask mask{coarse.to(fine.device()), most};
+  return refine(fine, mask, mask);
+}
+
+}  // namespace dtunet::vessel

@@ -1,0 +1,96 @@
+#include "vessel/levels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/distance.hpp"
+#include "kernels/volume/maps.hpp"
+#include "kernels/volume/percentiles.hpp"
+#include "kernels/volume/resample.hpp"
+#include "tensor/error.hpp"
+
+namespace dtunet::vessel {
+namespace {
+
+using namespace kernels;
+using Sorted = std::span<const float>;
+
+std::vector<float> sorted_sample(const Tensor& scan) {
+  constexpr int64_t kSamples = 200'000;
+  int64_t stride = scan.count() / kSamples + 1;
+  while (std::gcd(stride, scan.count()) != 1) ++stride;
+  std::vector<float> sample = kernels::every_nth(scan, stride).to_vector<float>();
+  std::erase_if(sample, [](float value) { return !std::isfinite(value); });
+  std::ranges::sort(sample);
+  return sample;
+}
+
+Sorted between(Sorted values, float low, float high) {
+  return {std::ranges::lower_bound(values, low), std::ranges::upper_bound(values, high)};
+}
+
+float quantile(Sorted values, double fraction) {
+  return values[static_cast<size_t>(fraction * static_cast<double>(values.size()))];
+}
+
+/// Air may be most of the voxels, but it is little of the signal.
+float median_of_signal(Sorted values, float dark) {
+  std::vector<double> signal(values.size());
+  std::transform_inclusive_scan(
+      values.begin(), values.end(), signal.begin(), std::plus(),
+      [=](float value) { return std::max(value - dark, 0.0F); }, 0.0);
+  return values[std::ranges::lower_bound(signal, signal.back() / 2) - signal.begin()];
+}
+
+/// A ball of 4 mm radius fits into most of a brain, but into few vessels.
+bool shows_vessels_alone(const Tensor& scan, const io::Grid& grid, float blank) {
+  const auto millimetres = [&](int axis) {
+    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
+    return std::clamp<int64_t>(std::llround(length), 1, grid.size[axis]);
+  };
+  const Tensor shown = threshold(
+      resample(threshold(scan, blank), {millimetres(2), millimetres(1), millimetres(0)}), 0.25F);
+  return 4 * count_foreground(erode(shown, 4)) <= count_foreground(shown);
+}
+
+}  // namespace
+
+Levels tissue_levels(const Tensor& scan, const io::Grid& grid) {
+  std::vector<float> measured = sorted_sample(scan);
+  if (measured.empty()) fail("every voxel is NaN or infinite: check how the scan was exported");
+  const float blank = quantile(measured, 0.5);
+  const bool mostly_blank = 2 * between(measured, blank, blank).size() > measured.size();
+  if (mostly_blank && shows_vessels_alone(scan, grid, blank)) {
+    const std::vector<float> bright = percentiles(scan, {90}, blank);
+    if (bright.empty()) {
+      fail("no voxel is brighter than the background of {}: check that the scan is an angiogram",
+           blank);
+    }
+    return {blank, blank + (bright[0] - blank) / kBloodOfVesselsAlone};
+  }
+
+  // Padding and masks leave zeros, or a fill value below all else.
+  for (const float fill : {measured.front(), 0.0F}) {
+    if (between(measured, fill, fill).size() < measured.size()) std::erase(measured, fill);
+  }
+  // MR is a magnitude, so zero is no signal unless the scan has been shifted.
+  const float darkest = quantile(measured, 0.005);
+  const float dark = darkest < 0 || darkest > 0.8F * quantile(measured, 0.5) ? darkest : 0;
+  // Mean shift with a median, from the middle of the signal to the nearest peak.
+  float tissue = median_of_signal(measured, dark);
+  for (int round = 0; round < 8; ++round) {
+    const float reach = 0.4F * (tissue - dark);
+    tissue = quantile(between(measured, tissue - reach, tissue + reach), 0.5);
+  }
+  // After subtraction the commonest value is noise around nothing, which must not be blown up.
+  const float noise = 1.48F * (quantile(between(measured, tissue, INFINITY), 0.5) - tissue);
+  const float unit = std::max({tissue - dark, std::min(3.5F * noise, 1.5F * (tissue - dark)),
+                               (quantile(measured, 0.9995) - tissue) / 12});
+  if (!(unit > 0)) fail("the scan is constant at {}: check that it is an angiogram", tissue);
+  return {tissue - unit, tissue};
+}
+
+}  // namespace dtunet::vessel
