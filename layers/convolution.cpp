@@ -7,9 +7,24 @@
 #include "kernels/nn/normalise.hpp"
 #include "kernels/recording.hpp"
 #include "kernels/switches.hpp"
+#include "kernels/volume/crop.hpp"
 #include "layers/unfused.hpp"
 
 namespace dtunet::layers {
+namespace {
+
+/// With zeros for the channels that the problem has and the layer lacks.
+kernels::WeightAndBias padded_for(const kernels::ConvolutionProblem& problem,
+                                  const kernels::WeightAndBias& own) {
+  const Tensor weight =
+      own.weight.reshape({own.weight.size(0), own.weight.size(1), kernels::kTaps});
+  const Tensor bias = own.bias.reshape({own.bias.count(), 1, 1});
+  return {kernels::crop(weight, {0, 0, 0, {problem.outputs, problem.all_inputs(), kernels::kTaps}})
+              .reshape(problem.weight_shape()),
+          kernels::crop(bias, {0, 0, 0, {problem.outputs, 1, 1}}).reshape({problem.outputs})};
+}
+
+}  // namespace
 
 Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
                      int64_t fan_in) {
@@ -22,6 +37,7 @@ Convolution::Convolution(Parameters& parameters, const std::string& name,
     : name_(name),
       fused_(kernels::switches().fusion),
       outputs_(options.outputs),
+      may_pad_(options.may_pad),
       sampling_(options.sampling),
       slope_(options.norm ? options.norm->slope : 1) {
   if (parameters.training) training_ = parameters.training->peers;
@@ -75,6 +91,8 @@ Variable Convolution::run_unfused(const std::vector<Variable>& inputs) {
 const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>& inputs) {
   kernels::ConvolutionProblem problem = autograd::problem_of(inputs, outputs_, sampling_);
   if (fused_) problem.slope = slope_;
+  // Tensor cores read bf16 channels in eights.
+  if (fused_ && may_pad_ && problem.dtype == DType::bf16 && outputs_ == 4) problem.outputs = 8;
   for (const auto& known : folded_) {
     if (known->problem() == problem) return *known;
   }
@@ -82,6 +100,9 @@ const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>&
   kernels::WeightAndBias own{weight_.value(), fused_ ? bias_.value() : Tensor()};
   if (fused_ && norm_)
     own = kernels::fold_batch_norm(own, sampling_ == Sampling::doubling ? 1 : 0, norm_->state());
+  const bool padded_input = own.weight.size(1) == 4 && problem.inputs == std::vector<int64_t>{8};
+  if (problem.outputs != outputs_ || (padded_input && sampling_ == Sampling::same))
+    own = padded_for(problem, own);
   auto folded = kernels::Convolution::create(problem, kernels::best_engine(problem));
   folded->load(own.weight, own.bias);
   return *folded_.emplace_back(std::move(folded));

@@ -33,6 +33,8 @@ struct ConvolutionOptions {
     float slope;
   };
   std::optional<Norm> norm = std::nullopt;
+  /// Only another convolution reads the output, so inference may add channels of zeros.
+  bool may_pad = false;
 };
 
 /// A 3x3x3 convolution, then optionally batch norm and a leaky ReLU. For inference the three run as
@@ -56,6 +58,7 @@ class Convolution {
   LayerName name_;
   bool fused_;
   int64_t outputs_;
+  bool may_pad_;
   Sampling sampling_;
   float slope_;
   std::optional<kernels::Peers> training_;

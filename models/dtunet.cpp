@@ -18,20 +18,21 @@ constexpr int64_t kLeastWidth = 4;  // below it, channel attention has no hidden
 
 /// Convolution, batch norm and leaky ReLU.
 Convolution unit(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs,
-                 Sampling sampling = Sampling::same) {
+                 Sampling sampling = Sampling::same, bool may_pad = false) {
   return {parameters,
           name + (sampling == Sampling::same ? ".conv1" : ".deconv1"),
           {.inputs = inputs,
            .outputs = outputs,
            .sampling = sampling,
-           .norm = {{name + ".bn1", kSlope}}}};
+           .norm = {{name + ".bn1", kSlope}},
+           .may_pad = may_pad}};
 }
 
 }  // namespace
 
 DTUNet::TwoConvolutions::TwoConvolutions(Parameters& parameters, const std::string& name,
                                          int64_t inputs, int64_t middle, int64_t outputs)
-    : first(unit(parameters, name + ".0", inputs, middle)),
+    : first(unit(parameters, name + ".0", inputs, middle, Sampling::same, /*may_pad=*/true)),
       second(unit(parameters, name + ".1", middle, outputs)) {}
 
 Variable DTUNet::TwoConvolutions::operator()(std::vector<Variable> inputs) {

@@ -6,6 +6,7 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
+#include "kernels/volume/filters.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/neighbourhood.hpp"
 #include "kernels/volume/percentiles.hpp"
@@ -35,12 +36,12 @@ float blood_in(const Tensor& hu, const Tensor& brain) {
   return std::clamp(level, 140.0F, 1100.0F);
 }
 
-/// Vessels in the brain, and the even middles of those on the skull.
-Tensor candidates_in(const Tensor& hu, const VesselSpace& space, const Levels& levels) {
-  const Tensor like_blood = both(in_range(hu, levels.at(0.4), levels.at(1.4)), space.cavity);
-  const Tensor bright =
-      either(threshold(hu, levels.at(0.2), space.brain), plateaus(hu, like_blood, 0.75F, 1.25F));
-  return remove_small_components(bright, 8).mask;
+/// Vessels in the brain, and the even middles of the sinuses on the skull. A part of each is
+/// enough, since the network then follows it.
+Tensor candidates_in(const Tensor& hu, const Tensor& brain, const Levels& levels) {
+  const Tensor like_blood = both(in_range(hu, levels.at(0.4), levels.at(1.4)), dilate(brain, 5));
+  const Tensor even = plateaus(blurred(hu.clone(), {0.6F, 0.6F, 0.6F}), like_blood, 0.82F, 1.15F);
+  return remove_small_components(either(threshold(hu, levels.at(0.28), brain), even), 12).mask;
 }
 
 }  // namespace
@@ -82,7 +83,7 @@ CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {
                     on_grid_of(fine, dilate(cavity, 15)),
                     {}};
   const float blood = blood_in(fine, space.brain);
-  space.candidates = candidates_in(fine, space, {kCtBrain, blood});
+  space.candidates = candidates_in(fine, space.brain, {kCtBrain, blood});
   return {blood, space};
 }
 

@@ -53,6 +53,10 @@ void expect_ensemble(std::span<const models::Model> models) {
   }
 }
 
+bool has_seeds(const models::Settings& settings) {
+  return settings.seed_threshold > settings.threshold;
+}
+
 Tensor part_of(const Tensor& volume, const kernels::Box& box, Device device) {
   return volume.defined() ? kernels::crop(volume, box).to(device) : volume;
 }
@@ -213,8 +217,8 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Fra
     probabilities.back() = band_around(probabilities.back(), working);
   for (Tensor& probability : probabilities) probability = working.to_cropped(probability);
   const auto seed = static_cast<float>(member.settings.seed_threshold);
-  const bool seeded = member.settings.seed_threshold > member.settings.threshold;
-  return {probabilities, seeded ? kernels::threshold(probabilities.front(), seed) : Tensor(),
+  return {probabilities,
+          has_seeds(member.settings) ? kernels::threshold(probabilities.front(), seed) : Tensor(),
           working.box(), working.density()};
 }
 
@@ -222,8 +226,9 @@ Extractor::Prediction Extractor::average(const Tensor& image, Preprocessor& prep
                                          ExtractionFacts& facts, const Progress& progress) {
   const Device device = image.device();
   const int64_t count = std::ssize(members_);
+  const bool seeded = std::ranges::any_of(members_, has_seeds, &Member::settings);
   Prediction mean{std::vector<Tensor>(options_.network_centerline ? 2 : 1),
-                  Tensor::zeros(image.shape(), DType::u8, device),
+                  seeded ? Tensor::zeros(image.shape(), DType::u8, device) : Tensor(),
                   {0, 0, 0, kernels::Extent::of(image)},
                   1};
   for (Tensor& sum : mean.probabilities) sum = Tensor::zeros(image.shape(), DType::f32, device);
@@ -235,9 +240,10 @@ Extractor::Prediction Extractor::average(const Tensor& image, Preprocessor& prep
           if (progress) progress(index * total + done, count * total);
         });
     // The mean is less sure than its members, so each gives its own seeds.
-    if (!seeds.defined()) {
-      mean.seeds = {};
-    } else if (mean.seeds.defined()) {
+    if (mean.seeds.defined()) {
+      if (!seeds.defined())
+        seeds = kernels::threshold(probabilities.front(),
+                                   static_cast<float>(member.settings.threshold));
       mean.seeds =
           kernels::either(mean.seeds, kernels::uncrop(seeds.to(device), box, mean.box.extent));
     }

@@ -34,8 +34,9 @@ std::vector<ConvolutionProblem> layers_of(const models::Model& model, int64_t ba
       continue;
     const bool transposed = name.starts_with("trans");
     const int64_t side = window >> halvings_before(name);
-    const int64_t inputs = weight.size(transposed ? 0 : 1);
-    const int64_t outputs = weight.size(transposed ? 1 : 0);
+    const auto padded = [](int64_t channels) { return channels == 4 ? 8 : channels; };
+    const int64_t inputs = padded(weight.size(transposed ? 0 : 1));
+    const int64_t outputs = padded(weight.size(transposed ? 1 : 0));
     const bool joins = inputs > outputs && outputs > 1;
     layers.push_back({transposed ? kernels::Sampling::doubling : kernels::Sampling::same,
                       batch,

@@ -99,9 +99,6 @@ TEST_F(Train, FineTuningKeepsTheModelsSettingsAndFrozenWeights) {
               AllOf(HasSubstr("Fine-tuned"), HasSubstr(before.settings.description)));
   after.settings.description = before.settings.description;
   after.settings.window = before.settings.window;
-  // Cleaning that suits a model of phantoms could erase what this one finds.
-  EXPECT_EQ(std::exchange(after.settings.smoothing_voxels, before.settings.smoothing_voxels), 0);
-  EXPECT_EQ(std::exchange(after.settings.seed_threshold, before.settings.seed_threshold), 0);
   EXPECT_EQ(after.settings, before.settings);
 }
 

@@ -118,8 +118,8 @@ TEST(BuiltInModels, SayWhatTheyAre) {
     const Settings settings = load_model(std::string(name_of(modality))).settings;
     EXPECT_EQ(settings.modality, modality);
     EXPECT_EQ(settings.brain_mask, modality == Modality::ct);
-    EXPECT_THAT(settings.description, AllOf(HasSubstr("synthetic"), HasSubstr("PyTorch"),
-                                            HasSubstr("Not a medical device")));
+    EXPECT_THAT(settings.description,
+                AllOf(HasSubstr("synthetic"), HasSubstr("Not a medical device")));
   }
 }
 

@@ -101,9 +101,11 @@ TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
   int64_t covered = 0;
   for (uint64_t key = 0; key < 24; ++key) {
     scene =
-        random_patch(key % 2 == 0 ? models::Modality::ct : models::Modality::mr, {17, 24, 30}, key);
+        random_patch(key % 2 == 0 ? models::Modality::ct : models::Modality::mr, {17, 24, 30}, key)
+            .scene;
     scene.scanner.blanked = {};
     scene.scanner.kept_beyond_cavity = kNever;
+    for (Stroke& stroke : scene.strokes) stroke.ends_at_bone = false;
     scene.scanner.floor = -kNever;  // an image of zeros would have no relative error
     const Painted got = paint(scene);
     EXPECT_LT(test::relative_error(got.image, paint(scene, Device::cpu()).image), 1e-3);
@@ -117,7 +119,7 @@ TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
       float depth = -kNever;
       for (const Stroke& stroke : scene.strokes) {
         if (stroke.kind == Stroke::Kind::vessel)
-          depth = std::max(depth, stroke.depth_at(place, bump));
+          depth = std::max(depth, stroke.depth_at(place, bump, scene.least_labelled_radius));
       }
       if (std::abs(depth) < 1e-4) continue;
       ASSERT_EQ(got.lumen[at] != 0, depth > 0 || got.centerline[at] != 0) << key;
@@ -125,6 +127,27 @@ TEST_P(Painting, RandomLumensAreWhatTheirStrokesCover) {
     }
   }
   EXPECT_GT(covered, 1000);
+}
+
+TEST_P(Painting, OnARealBackgroundACanalClearsBoneAndASinusEndsAtIt) {
+  // Bone fills the planes from 15 on.
+  std::vector<float> hu(scene.extent.voxels(), 30);
+  std::fill(hu.begin() + scene.extent.offset(15, 0, 0), hu.end(), 1200);
+  scene.anatomy.skull = {.bone = 1000, .scalp = 50};
+  Vessel{{{{-5, 4, 18}, 1.5F, 400}, {{25, 4, 18}, 1.5F, 400}}, 1.5F}.add_to(scene);
+  Vessel{{{{-5, 12, 11}, 3, 300}, {{25, 12, 11}, 3, 300}}, 0, 0, true}.add_to(scene);
+  scene.background.image = Tensor::from(hu, scene.extent.shape(), device());
+  const Painted got = paint(scene);
+  const auto expect_at = [&](int64_t z, int64_t y, double value, bool lumen) {
+    EXPECT_NEAR(got.image[scene.extent.offset(z, y, 20)], value, 1) << z << ' ' << y;
+    EXPECT_EQ(got.lumen[scene.extent.offset(z, y, 20)] != 0, lumen) << z << ' ' << y;
+  };
+  expect_at(3, 8, 30, false);
+  expect_at(22, 8, 400, true);
+  expect_at(22, 12, 50, false);
+  expect_at(22, 20, 1200, false);
+  expect_at(13, 24, 300, true);
+  expect_at(16, 24, 1200, false);
 }
 
 TEST_P(Painting, APatchDependsOnItsPlaceInTheRunAlone) {

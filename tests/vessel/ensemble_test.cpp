@@ -63,6 +63,16 @@ TEST_P(Ensemble, EachModelSeesTheScanInItsOwnWay) {
   EXPECT_EQ(both.lumen.to_vector<uint8_t>(), alone.lumen.to_vector<uint8_t>());
 }
 
+TEST_P(Ensemble, KeepsWhatAnyOfItsModelsIsSureOf) {
+  const auto voxels_with = [&](float first, float second) {
+    std::vector<Model> both{constant(first), constant(second)};
+    for (Model& model : both) model.settings.seed_threshold = 0.9;
+    return run(both).facts.lumen_voxels;
+  };
+  EXPECT_EQ(voxels_with(0.8F, 0.8F), 0);
+  EXPECT_EQ(voxels_with(0.6F, 0.95F), tube.image.count());
+}
+
 TEST_P(Ensemble, RefusesAnotherModality) {
   Model ct = constant(0.5F);
   ct.settings.modality = models::Modality::ct;

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/precision.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
@@ -107,6 +108,33 @@ TEST_P(Extracting, TakesNanAndScannerPaddingForBackground) {
   EXPECT_GT(dice(with_air, tube.lumen), 0.8);
   EXPECT_EQ(dice(with_padding(NAN), with_air), 1);
   EXPECT_EQ(dice(with_padding(-3024), with_air), 1);
+}
+
+TEST_P(Extracting, PaddingAndGainChangeNothing) {
+  const Tube tube({44, 40, 36}, {0.5, 0.5, 0.5});
+  Extractor extract(models::load_model("mr"),
+                    {device(), kernels::parse_precision("auto", device())});
+  const Tensor scan = kernels::affine(tube.image, 1, 60);
+  const Tensor want = run(extract, scan, tube.grid).lumen;
+  EXPECT_GT(dice(want, tube.lumen), 0.8);
+  EXPECT_GT(dice(run(extract, kernels::affine(scan, 0.01, 0), tube.grid).lumen, want), 0.995);
+
+  const kernels::Box inside{30, 11, 25, kernels::Extent::of(scan)};
+  const Tensor padded = kernels::uncrop(scan, inside, {80, 70, 90});
+  const Tensor got = run(extract, padded, {{90, 70, 80}, tube.grid.to_world}).lumen;
+  EXPECT_GT(dice(kernels::crop(got, inside), want), 0.995);
+}
+
+TEST_P(Extracting, FindsTheSameWidthAtAnyContrastAndVoxelSize) {
+  Extractor extract = extractor();
+  for (const double mm : {0.3, 0.34, 0.43, 0.45, 0.75, 0.8}) {
+    const int64_t side = std::lround(20 / mm);
+    const Tube tube({side, side, side}, {mm, mm, mm});
+    for (const double gain : {0.4, 2.7}) {  // blood of 164 and 877 HU
+      const Tensor scan = kernels::affine(tube.image, gain, 40 * (1 - gain));
+      EXPECT_GT(dice(run(extract, scan, tube.grid).lumen, tube.lumen), 0.85) << mm << ' ' << gain;
+    }
+  }
 }
 
 TEST_P(Extracting, StaysInsideAGivenMask) {

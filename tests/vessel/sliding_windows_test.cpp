@@ -1,5 +1,6 @@
 #include "vessel/sliding_windows.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <gmock/gmock.h>
@@ -79,6 +80,24 @@ TEST_P(Windows, SkippingChangesNothingInsideTheMask) {
   EXPECT_FLOAT_EQ(
       some.probabilities[0].to_vector<float>()[voxel],
       windows.predict(image, everywhere(image)).probabilities[0].to_vector<float>()[voxel]);
+}
+
+TEST_P(Windows, FollowALineFromWhereTheyStart) {
+  const kernels::Extent size{8, 26, 38};
+  std::vector<float> logits(size.voxels(), -9);
+  for (int64_t x = 0; x < 30; ++x) logits[size.offset(4, 2, x)] = 9;
+  logits[size.offset(4, 23, 30)] = 9;  // nothing leads here
+  const Tensor image = Tensor::from(logits, size.shape(), device());
+  std::vector<uint8_t> start(size.voxels() / 8);
+  start[0] = 1;
+  const auto result =
+      SlidingWindows(identity, {{8, 8, 8}}, DType::f32, device())
+          .predict(image, Tensor::from(start, {4, 13, 19}, device()), {},
+                   [](const Tensor& found) { return kernels::threshold(found, 0.1F); });
+  EXPECT_EQ(result.windows, 5);
+  EXPECT_EQ(result.skipped, 19);
+  const std::vector<float> found = result.probabilities[0].to_vector<float>();
+  EXPECT_EQ(std::ranges::count_if(found, [](float value) { return value > 0.99; }), 30);
 }
 
 TEST_P(Windows, MirroringMakesTheResultFollowAFlipOfTheImage) {

@@ -146,6 +146,24 @@ Values look_like_mr(Scene& scene, Chance& chance) {
           {0, kMrBrain * chance.scale(0.78F, 1.3F)}};
 }
 
+/// Round the sella, bone is patchy shells no brighter than blood, with marrow as dark as brain.
+void make_bone_delicate(Scene& scene, float blood, Chance& chance) {
+  kernels::Skull& skull = scene.anatomy.skull;
+  skull.softness = 0;
+  skull.bone = std::max(blood * chance.scale(1, 3.2F), 300.0F);
+  skull.cortex = chance.scale(0.25F, 0.8F);
+  skull.cortex_variation = chance.variation(chance.between(0.3F, 0.8F), 1.5F, 6);
+  skull.marrow = chance.between(-50, 110);
+  skull.trabeculae = chance.variation(chance.between(0, 0.2F) * blood, 1, 3);
+  if (chance.happens(0.5F)) {
+    // The roof of a sinus full of air.
+    skull.thickness = skull.base_thickness = chance.scale(0.25F, 1.2F);
+    skull.scalp_thickness = 0;
+  }
+  scene.scanner.noise = std::min(scene.scanner.noise, chance.scale(0.02F, 0.18F) * blood);
+  scene.scanner.blur = chance.in_box(0.7F, 1.1F) * chance.between(0.4F, 0.85F);
+}
+
 /// As after a threshold, or after the background was subtracted.
 void leave_vessels_alone(Scene& scene, Values& values, Chance& chance) {
   Scanner& scanner = scene.scanner;
@@ -247,6 +265,10 @@ RandomPatch random_patch(models::Modality modality, kernels::Extent extent, uint
   Values values = ct ? look_like_ct(scene, site, chance) : look_like_mr(scene, chance);
   if (!ct && chance.happens(0.3F)) leave_vessels_alone(scene, values, chance);
   add_lumps(scene, values, chance);
+  if (ct && site == Site::base && chance.happens(0.5F)) {
+    make_bone_delicate(scene, values.blood, chance);
+    add_processes(scene, chance);
+  }
   if (site == Site::base && chance.happens(scene.anatomy.skull.softness > 0 ? 0.25F : 0.8F))
     add_processes(scene, chance);
   if (ct) add_crests(scene, chance);

@@ -65,6 +65,20 @@ TEST(Convolution, ErrorsNameTheArgument) {
               testing::HasSubstr("[1, 2, 2, 2, 5]"));
 }
 
+// Each depth of brick is a kernel of its own, and the ragged sizes below are all shallow.
+TEST(Convolution, WinogradAgreesWithThePlainEngineAtEveryDepthOfBrick) {
+  for (const int64_t depth : {6, 16, 19, 25, 36}) {
+    const test::LayerCase layer{Sampling::same, {12, 4}, 20};
+    const ConvolutionExample example(test::problem_of(layer, 1, {depth, 9, 13}, DType::f32));
+    if (!supports(Engine::avx2, example.problem)) GTEST_SKIP() << "needs a build with AVX2";
+    const double rounding = test::rounding_of(DType::f32);
+    EXPECT_LT(relative_error(example.run(Engine::avx2), example.exact()), rounding) << depth;
+    const test::GradientExample back(layer, 1, {depth, 9, 13}, DType::f32);
+    EXPECT_LT(relative_error(back.of_weight(Engine::avx2), back.in_f64().of_weight()), rounding)
+        << depth;
+  }
+}
+
 class Engines : public test::OnEachDevice {};
 
 TEST_P(Engines, AllAgreeWithThePlainOneOnRaggedSizes) {

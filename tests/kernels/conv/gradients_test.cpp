@@ -115,16 +115,18 @@ TEST(ConvolutionGradients, OurKernelsGiveTheSameBitsOnAnyNumberOfThreads) {
   const int threads = cpu_threads();
   for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {8}, 8},
                                        {Sampling::doubling, {8}, 8},
+                                       {Sampling::doubling, {16}, 4},
                                        {Sampling::same, {8}, 1}}) {
-    const GradientExample example(layer, 2, {13, 19, 24}, DType::bf16);
-    const Tensor exact = example.in_f64().of_weight();
-    for (const Engine engine : {Engine::plain, Engine::one_channel, Engine::avx512}) {
+    for (const Engine engine : {Engine::plain, Engine::one_channel, Engine::avx512, Engine::avx2}) {
+      const DType dtype = engine == Engine::avx2 ? DType::f32 : DType::bf16;
+      const GradientExample example(layer, 2, {13, 19, 24}, dtype);
       if (!supports_weight_gradient(engine, example.problem, 0)) continue;
       set_cpu_threads(3);
       const Tensor on_three = example.of_weight(engine);
       set_cpu_threads(1);
       EXPECT_EQ(relative_error(example.of_weight(engine), on_three), 0) << name_of(engine);
-      EXPECT_LT(relative_error(on_three, exact), test::rounding_of(DType::bf16)) << name_of(engine);
+      EXPECT_LT(relative_error(on_three, example.in_f64().of_weight()), test::rounding_of(dtype))
+          << name_of(engine);
     }
   }
   set_cpu_threads(threads);
