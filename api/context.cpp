@@ -6,6 +6,7 @@
 #include "api/team.hpp"
 #include "kernels/precision.hpp"
 #include "tensor/gpu.hpp"
+#include "tensor/job_limits.hpp"
 #include "tensor/memory_limit.hpp"
 
 using namespace dtunet;
@@ -52,6 +53,7 @@ void dtunet_context::set_up() {
     return kernels::parse_precision(options_.precision != nullptr ? options_.precision : "auto",
                                     device_);
   });
+  keep_threads_within_quota();
   if (options_.threads > 0) set_cpu_threads(static_cast<int>(options_.threads));
   start_team();
   if (options_.memory_limit > 0) limit_memory(device_, options_.memory_limit);

@@ -53,13 +53,17 @@ struct ExtractArguments {
   std::string output;
   std::optional<std::string> mask;
   std::string precision = "auto";
+  std::string ranks;
   vessel::BatchRequest request;
 };
 
 void extract_share(const ExtractArguments& given, const train::Seat& seat, Session& session) {
   vessel::BatchRequest request = given.request;
-  request.rank = seat.rank;
-  request.ranks = seat.count;
+  if (given.ranks.empty()) seat.expect_equal_arguments();
+  if (given.ranks != "alone") {
+    request.rank = seat.rank;
+    request.ranks = seat.count;
+  }
   request.inputs.assign(given.inputs.begin(), given.inputs.end());
   request.output_folder = given.output;
   request.options.brain_mask = given.mask != "none";
@@ -69,12 +73,17 @@ void extract_share(const ExtractArguments& given, const train::Seat& seat, Sessi
 
   ExtractReport report(session);
   vessel::extract_batch(request, report);
+  if (request.ranks > 1 && report.outcome["scans"].empty() && report.outcome["failed"].empty()) {
+    session.console.warn({fmt::format(
+        "rank {} of {} has no scan left, and did nothing; without other ranks, add --ranks alone",
+        seat.rank, seat.count)});
+  }
   session.console.result(report.outcome);
 }
 
 void run_extract(const ExtractArguments& given, Session& session) {
   const train::Seat seat = train::Seat::from_launcher();
-  if (seat.count > 1) {
+  if (seat.count > 1 && given.ranks != "alone") {
     session.console.note(fmt::format("rank {} of {} takes its share of the scans, on {} thread(s)",
                                      seat.rank, seat.count, cpu_threads()));
   }
@@ -129,6 +138,10 @@ void add_extract(CLI::App& app, Session& session) {
       ->check(CLI::IsMember({"thinning", "network"}));
   add_thinning_option(command, options.thinning);
   add_graph_options(command, options.graph.value(), given->request.further_formats);
+  command
+      .add_option("--ranks", given->ranks,
+                  "Under mpirun or srun: share out the scans, or take all of them alone")
+      ->check(CLI::IsMember({"share", "alone"}));
   add_precision_option(command, given->precision);
   command.callback([given, &session] { run_extract(*given, session); });
 }

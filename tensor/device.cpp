@@ -9,27 +9,19 @@
 
 #include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
+#include "tensor/job_limits.hpp"
 #include "tensor/memory_limit.hpp"
 
 namespace dtunet {
 namespace {
 
-/// The number after `key` in one of the kernel's "key value" tables, or `otherwise`.
-int64_t table_value(const char* path, std::string_view key, int64_t otherwise) {
-  std::ifstream table(path);
-  int64_t value = 0;
-  for (std::string word; table >> word;) {
-    if (word == key && table >> value) return value;
-  }
-  return otherwise;
-}
-
 int64_t available_host_bytes() {
-  constexpr int64_t kUnknown = std::numeric_limits<int64_t>::max() >> 10;
-  const int64_t machine = table_value("/proc/meminfo", "MemAvailable:", kUnknown) << 10;
-  int64_t container_limit = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit)) return machine;
-  return std::min(machine, container_limit - table_value("/sys/fs/cgroup/memory.stat", "anon", 0));
+  int64_t kib = std::numeric_limits<int64_t>::max() >> 10;
+  std::ifstream table("/proc/meminfo");
+  for (std::string word; table >> word;) {
+    if (word == "MemAvailable:" && table >> kib) break;
+  }
+  return std::min(kib << 10, ControlGroups().free_bytes().value_or(kib << 10));
 }
 
 /// Of "cuda" or "cuda:N"; negative for any other text.

@@ -6,7 +6,7 @@
 
 namespace dtunet::train {
 
-/// Takes this rank's share of the machine's cores, unless OMP_NUM_THREADS is set. Call it in main,
+/// Takes this rank's share of the job's cores, unless OMP_NUM_THREADS is set. Call it in main,
 /// before any thread is started.
 void share_cores_among_ranks();
 
@@ -19,6 +19,9 @@ struct Seat {
 
   /// From the environment that Open MPI, MPICH or Slurm's srun sets up. It does not start MPI.
   static Seat from_launcher();
+
+  /// Fails unless the launcher itself started this process, and so gave all ranks its arguments.
+  void expect_equal_arguments() const;
 
   /// As `Device::parse`, but "auto" and "cuda" deal out a machine's GPUs to its ranks.
   Device device(std::string_view name) const;

@@ -66,6 +66,22 @@ TEST_F(Extract, RanksTakeTurnsEvenWhenOneStartsAfterAnotherHasWrittenThere) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder / "in"), {}), 24);
 }
 
+TEST_F(Extract, ARankBehindAScriptMustBeToldWhetherToShare) {
+  for (const std::string name : {"a", "b"}) save_scan(folder / ("in/" + name + ".nii"));
+  const auto in_script = [&](const std::string& options) {
+    return run(fmt::format(
+        R"(SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=1 sh -c '"$DTUNET" extract in --model m {}; exit $?')",
+        options));
+  };
+  const Outcome untold = in_script("-o untold");
+  EXPECT_EQ(untold.status, 1);
+  EXPECT_THAT(untold.output, HasSubstr("--ranks alone"));
+  EXPECT_THAT(in_script("-o shared --ranks share").output,
+              AllOf(Not(HasSubstr("[1/2]")), HasSubstr("[2/2]")));
+  EXPECT_THAT(in_script("-o all --ranks alone").output,
+              AllOf(HasSubstr("[1/2]"), HasSubstr("[2/2]")));
+}
+
 TEST_F(Extract, NamesClashAcrossRanksAndASpareRankDoesNothing) {
   save_scan(folder / "x/a.nii");
   save_scan(folder / "y/a.nii");

@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/recording.hpp"
@@ -63,6 +64,15 @@ TEST(Seat, ComesFromEachLauncher) {
 
 TEST(Seat, AnSbatchScriptIsOneProcess) {
   EXPECT_THAT(seat_under({{"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}), FieldsAre(0, 1, 0, 1));
+}
+
+TEST(Seat, SoIsTheShellOfSrunPtyButNotATaskThatItStarts) {
+  const Environment shell(
+      {{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PROCID", "0"}, {"SLURM_PTY_PORT", "40000"}});
+  EXPECT_EQ(Seat::from_launcher().count, 1);
+  EXPECT_EQ(seat_under({{"PMI_SIZE", "4"}, {"PMI_RANK", "0"}}).count, 1);
+  EXPECT_EQ(seat_under({{"SLURM_TASK_PID", std::to_string(getpid())}}).count, 4);
+  EXPECT_EQ(seat_under({{"OMPI_COMM_WORLD_SIZE", "2"}, {"OMPI_COMM_WORLD_RANK", "1"}}).count, 2);
 }
 
 TEST(Seat, ACountWithoutARankIsAnError) {
