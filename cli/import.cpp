@@ -34,9 +34,10 @@ void run_import(const ImportArguments& given, Session& session) {
   const models::Architecture& found = model.settings.architecture;
   session.console.note(fmt::format("{}: {} of width {} for {}", given.output, name_of(found.kind),
                                    found.width, name_of(model.settings.modality)));
-  if (found.kind == models::Architecture::Kind::cascade) {
-    session.console.note(fmt::format("its skeleton network gets {}; --skeleton-input changes that",
-                                     name_of(found.skeleton_input)));
+  if (model.settings.zero_outside_mask && !options.zero_outside_mask && !given.like) {
+    session.console.note(
+        "it sees scans zeroed outside the brain, as in the paper; --no-zero-outside-mask changes "
+        "that");
   }
   session.console.result(
       {{"output", given.output}, {"settings", Json::parse(model.settings.to_json())}});
@@ -69,15 +70,16 @@ void add_import(CLI::App& app, Session& session) {
       ->type_name("D,H,W");
   command
       .add_option("--skeleton-input", given->skeleton_input,
-                  "What a cascade's second network was fed (image-probability)")
+                  "What a cascade's second network was fed; a cascade needs this or --like")
       ->check(CLI::IsMember({"image-probability", "image-logits", "probability-image"}));
   command
       .add_option("--spacing", given->options.spacing_mm,
                   "Voxel size in mm that they were trained at; 0 never resamples. 0.5 for a "
                   "DTUNet, and else 0")
       ->check(number_within(0, 100));
-  command.add_flag("--zero-outside-mask", given->options.zero_outside_mask,
-                   "They were trained on scans zeroed outside the brain, as in the paper");
+  command.add_flag("--zero-outside-mask,!--no-zero-outside-mask", given->options.zero_outside_mask,
+                   "Whether they were trained on scans zeroed outside the brain, as the paper's "
+                   "DTUNet for CT was");
   command.add_option("--description", given->options.description,
                      "How they were trained; shown by info and in summaries");
   command.callback([given, &session] { run_import(*given, session); });

@@ -57,7 +57,11 @@ Model model_from(io::TensorFile file, const std::string& name) {
 }
 
 Settings as_in_the_paper(Architecture::Kind kind, std::optional<Modality> modality) {
-  if (!has_instance_norm(kind)) return Settings::defaults(modality.value_or(Modality::ct));
+  if (!has_instance_norm(kind)) {
+    Settings settings = Settings::defaults(modality.value_or(Modality::ct));
+    settings.zero_outside_mask = settings.brain_mask;
+    return settings;
+  }
   Settings settings = Settings::defaults(modality.value_or(Modality::mr));
   settings.intensity = {IntensityScaling::Kind::z_score};
   settings.window = kCascadeWindow;
@@ -69,12 +73,19 @@ Settings settings_for(Architecture architecture, const ImportOptions& given) {
   if (given.skeleton_input && architecture.kind != Architecture::Kind::cascade)
     fail("these weights are no cascade's, so leave --skeleton-input out");
   Settings settings = given.like.value_or(as_in_the_paper(architecture.kind, given.modality));
-  if (architecture.kind == Architecture::Kind::cascade)
+  if (architecture.kind == Architecture::Kind::cascade) {
+    if (!given.skeleton_input && settings.architecture.kind != architecture.kind) {
+      fail(
+          "its tensors do not tell what the second network was fed; add --skeleton-input "
+          "image-logits or probability-image, as the published code does either, or "
+          "image-probability for dtunet's own");
+    }
     architecture.skeleton_input =
         given.skeleton_input.value_or(settings.architecture.skeleton_input);
+  }
   settings.architecture = architecture;
   settings.description = given.description;
-  settings.zero_outside_mask |= given.zero_outside_mask;
+  settings.zero_outside_mask = given.zero_outside_mask.value_or(settings.zero_outside_mask);
   settings.window = given.window.value_or(settings.window);
   if (std::ranges::any_of(settings.window, [](int64_t size) { return size % kSizeStep != 0; })) {
     fail("the network halves its input three times, so the patch {} must be multiples of {}",

@@ -38,7 +38,7 @@ struct ImportOptions {
   std::optional<double> spacing_mm{};  // 0 never resamples
   std::optional<std::array<int64_t, 3>> window{};
   std::optional<SkeletonInput> skeleton_input{};
-  bool zero_outside_mask = false;
+  std::optional<bool> zero_outside_mask{};
   std::string description{};
 };
 

@@ -78,7 +78,9 @@ TEST_F(CascadeProgram, AUNetCanBeTheFirstNetwork) {
 TEST_F(CascadeProgram, ImportRecordsWhatTheTensorsCannotTell) {
   const std::string import = fmt::format("import '{}' -o model.safetensors ",
                                          test::fixture("cascade4.weights.safetensors").string());
-  const nlohmann::json usual = dtunet(import + "--json").json()["settings"];
+  expect_error(dtunet(import), 1, "add --skeleton-input");
+  const nlohmann::json usual =
+      dtunet(import + "--skeleton-input image-probability --json").json()["settings"];
   EXPECT_EQ(usual["architecture"],
             nlohmann::json::parse(
                 R"({"name": "cascade", "width": 4, "skeleton_input": "image-probability"})"));
@@ -89,7 +91,7 @@ TEST_F(CascadeProgram, ImportRecordsWhatTheTensorsCannotTell) {
   const models::Settings settings = models::load_model(folder / "model.safetensors").settings;
   EXPECT_EQ(settings.architecture.skeleton_input, models::SkeletonInput::image_logits);
   EXPECT_THAT(settings.window, testing::ElementsAre(24, 16, 8));
-  expect_error(dtunet(import + "--patch 8,20,24"), 1, "8,20,24");
+  expect_error(dtunet(import + "--skeleton-input image-logits --patch 8,20,24"), 1, "8,20,24");
   expect_error(train("-o run --quiet --init model.safetensors --steps 3 --set stages=1,1,1"), 1,
                "takes logits");
 }

@@ -25,7 +25,8 @@ TEST_F(Export, GivesPyTorchsStateDictInFp32) {
       io::TensorFile given = weights_of(network);
       for (auto& [name, tensor] : given.tensors) tensor = kernels::convert(tensor, stored);
       write("in.safetensors", io::encode_safetensors(given));
-      ASSERT_EQ(dtunet("import in.safetensors -o model.safetensors").status, 0);
+      const std::string fed = network == "cascade4" ? " --skeleton-input image-logits" : "";
+      ASSERT_EQ(dtunet("import in.safetensors -o model.safetensors" + fed).status, 0);
       ASSERT_EQ(dtunet("export model.safetensors -o out.safetensors").status, 0);
 
       const io::TensorFile exported = io::read_safetensors(folder / "out.safetensors");
@@ -74,6 +75,15 @@ TEST_F(Export, ImportLikeAModelKeepsWhatNoOptionSets) {
   expect_error(dtunet(import_like + "-o back.safetensors --modality ct"), 2, "--like");
   expect_error(dtunet(import_like + "-o model.safetensors"), 1, "model.safetensors");
   expect_error(dtunet("export model.safetensors -o model.safetensors"), 1, "model.safetensors");
+}
+
+TEST_F(Export, ADtunetForCtIsImportedAsThePaperTrainedIt) {
+  write("w.safetensors", io::encode_safetensors(weights_of("dtunet4")));
+  for (const auto& [options, zeroed] :
+       {std::pair("", true), {"--no-zero-outside-mask", false}, {"--modality mr", false}}) {
+    const auto outcome = dtunet(std::string("import w.safetensors -o m --json ") + options);
+    EXPECT_EQ(outcome.json()["settings"]["zero_outside_mask"], zeroed) << options;
+  }
 }
 
 TEST_F(Export, APthInEitherDirectionIsToldWhatToDo) {
