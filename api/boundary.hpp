@@ -72,6 +72,9 @@ Value chosen(std::string_view option, const char* text, const Choices& choices) 
 /// A struct's size in the first release. One that gains a field states its old size here.
 template <class Struct>
 constexpr size_t kFirstSize = sizeof(Struct);
+template <>
+inline constexpr size_t kFirstSize<dtunet_thin_options> = offsetof(dtunet_thin_options,
+                                                                   fill_cavities);
 
 void expect_struct_size(std::string_view name, size_t given, size_t first);
 /// A later release's fields are harmless while they hold their defaults.

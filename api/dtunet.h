@@ -62,8 +62,9 @@ typedef enum dtunet_memory {
   DTUNET_GPU = 1 /* that of the context's GPU */
 } dtunet_memory;
 
-/* A view of the caller's voxels, which dtunet never keeps past a call. In a mask, every value but
- * zero and NaN is foreground. An output is DTUNET_UINT8 and gets 0 and 1. */
+/* A view of the caller's voxels, which dtunet never keeps past a call. In a mask, every label but
+ * zero and NaN is foreground, and so is a probability from 0.5; docs/files.md has the rules. An
+ * output is DTUNET_UINT8 and gets 0 and 1. */
 typedef struct dtunet_volume {
   size_t struct_size;
   void* data;         /* voxel (0, 0, 0); an input's is only read */
@@ -240,8 +241,9 @@ DTUNET_API dtunet_status dtunet_extract(dtunet_context* context, const dtunet_vo
 
 typedef struct dtunet_thin_options {
   size_t struct_size;
-  const char* method; /* "parallel" or null, "lee", "soft", "euler" or "boolean" */
-  int64_t iterations; /* of the last three; 0 is enough for the widest vessel */
+  const char* method;    /* "parallel" or null, "lee", "soft", "euler" or "boolean" */
+  int64_t iterations;    /* of the last three; 0 is enough for the widest vessel */
+  int64_t fill_cavities; /* or each hole that the mask encloses stays as a shell */
 } dtunet_thin_options;
 
 /* `skeleton` has the mask's size, and may be the same memory. */
@@ -277,7 +279,7 @@ typedef struct dtunet_scores dtunet_scores;
 /* The strings are those of the dtunet_scores. */
 typedef struct dtunet_score {
   size_t struct_size;
-  const char* group; /* "" for the whole case, or as "radius up to 0.6 mm" */
+  const char* group; /* "" for the whole case, or as "radius up to 0.6 mm" or "label 2" */
   const char* name;  /* as "dice" or "ov_1.0" */
   double value;      /* NaN where the case has none */
 } dtunet_score;

@@ -195,8 +195,8 @@ class Context {
   }
 
   void thin(const Volume& mask, const Volume& skeleton, const std::string& method = "parallel",
-            int64_t iterations = 0) {
-    const dtunet_thin_options given{sizeof given, method.c_str(), iterations};
+            int64_t iterations = 0, bool fill_cavities = false) {
+    const dtunet_thin_options given{sizeof given, method.c_str(), iterations, fill_cavities};
     finish(dtunet_thin(get(), &mask, &given, &skeleton));
   }
 

@@ -3,7 +3,10 @@
 #include "api/boundary.hpp"
 #include "api/context.hpp"
 #include "api/results.hpp"
+#include "io/mask_values.hpp"
 #include "kernels/skeleton/simple.hpp"
+#include "kernels/topology/components.hpp"
+#include "vessel/evaluation/labels.hpp"
 #include "vessel/given_masks.hpp"
 
 using namespace dtunet;
@@ -21,7 +24,9 @@ std::optional<int> iterations_of(int64_t given, vessel::Thinning method) {
   return static_cast<int>(given);
 }
 
-void warn_of_scan(dtunet_context& context, const Tensor& mask) {
+void check_fill(dtunet_context& context, const Tensor& mask) {
+  with_status(DTUNET_INVALID_ARGUMENT,
+              [&] { about("the mask", [&] { vessel::expect_background(mask); }); });
   if (vessel::looks_like_scan(mask))
     context.log(DTUNET_WARNING, fmt::format("the mask: {}", vessel::kMayBeScan));
 }
@@ -58,9 +63,13 @@ dtunet_status dtunet_thin(dtunet_context* context, const dtunet_volume* mask,
     const View input(mask, "the mask");
     const View output = View::output(skeleton, "the skeleton", input);
     context->run({&input, &output}, [&] {
-      const Tensor voxels = input.read(DType::u8, device, device);
-      warn_of_scan(*context, voxels);
-      output.write(vessel::timed_skeleton(voxels, input.grid(), method, iterations).mask, device);
+      Tensor voxels = input.read(DType::u8, device, device);
+      check_fill(*context, voxels);
+      if (given.fill_cavities != 0) voxels = kernels::fill_cavities(voxels);
+      const Tensor thinned = vessel::timed_skeleton(voxels, input.grid(), method, iterations).mask;
+      for (const std::string& flaw : vessel::flaws_of(thinned, voxels, method))
+        context->log(DTUNET_WARNING, with_option_names("the mask: " + flaw));
+      output.write(thinned, device);
     });
   });
 }
@@ -76,7 +85,7 @@ dtunet_status dtunet_graph_from_mask(dtunet_context* context, const dtunet_volum
     auto found = std::make_unique<dtunet_graph>();
     context->run({&input}, [&] {
       const Tensor lumen = input.read(DType::u8, device, device);
-      warn_of_scan(*context, lumen);
+      check_fill(*context, lumen);
       found->graph = vessel::build_graph(lumen, {}, {}, input.grid(), wanted);
       if (found->graph.nodes.empty()) context->log(DTUNET_WARNING, "the mask is empty");
     });
@@ -102,13 +111,17 @@ dtunet_status dtunet_evaluate(dtunet_context* context, const dtunet_volume* pred
     auto found = std::make_unique<dtunet_scores>();
     context->run({&first, &second, region.get()}, [&] {
       // Lee's thinning and the search for neighbours run on the CPU.
-      const auto read = [&](const View& view) {
-        return view.read_mask_like(first, Device::cpu(), device);
+      const auto side = [&](const View& view, evaluation::Kind kind) {
+        const Tensor labels = view.read_labels_like(first, device);
+        return evaluation::GivenSide{io::foreground_of(labels), kind, {}, labels};
       };
-      const evaluation::Comparison comparison =
-          evaluation::compare_masks({read(second), predicted_kind}, {read(first), truth_kind},
-                                    first.grid(), region ? read(*region) : Tensor());
+      const evaluation::Comparison comparison = evaluation::compare_masks(
+          side(second, predicted_kind), side(first, truth_kind), first.grid(),
+          region ? region->read_mask_like(first, Device::cpu(), device) : Tensor());
       found->scores = evaluation::score(comparison, wanted);
+      evaluation::Labelled labelled;
+      labelled.note(comparison);
+      labelled.sift(found->scores);
       for (const std::string& warning : comparison.warnings) context->log(DTUNET_WARNING, warning);
       if (comparison.predicted.centerline.empty())
         context->log(DTUNET_WARNING, "the prediction is empty, and counts as a failure");

@@ -16,7 +16,7 @@ struct Strided {
 };
 
 /// Fills an f32 tensor with the scaled values, and a u8 one with 1 where those are neither zero nor
-/// NaN, as reading a file does. Both lie on one device.
+/// NaN. Both lie on one device.
 void gather(const Strided& from, dtunet_type type, double slope, double intercept,
             const Tensor& result);
 

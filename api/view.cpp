@@ -7,7 +7,12 @@
 #include <fmt/format.h>
 
 #include "api/boundary.hpp"
+#include "io/mask_values.hpp"
 #include "io/usable_grid.hpp"
+#include "io/voxel_size.hpp"
+#include "io/wrapped_voxels.hpp"
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/maps.hpp"
 #include "kernels/volume/permute.hpp"
 #include "tensor/gpu.hpp"
 #include "vessel/given_masks.hpp"
@@ -73,6 +78,8 @@ io::Affine affine_of(const dtunet_volume& volume, const std::string& name) {
   io::Grid grid;
   for (int i = 0; i < 12; ++i) grid.to_world.rows[i / 4][i % 4] = volume.affine[i];
   if (!io::is_usable(grid)) refuse_argument("{}: its affine is singular or not finite", name);
+  if (const std::string fault = io::voxel_size_fault(grid); !fault.empty())
+    refuse_argument("{}: {}; give its affine in millimetres", name, fault);
   const auto last = std::span(volume.affine).last<4>();
   const double error =
       std::abs(last[0]) + std::abs(last[1]) + std::abs(last[2]) + std::abs(last[3] - 1);
@@ -81,6 +88,22 @@ io::Affine affine_of(const dtunet_volume& volume, const std::string& name) {
                     fmt::join(last, ", "));
   }
   return grid.to_world;
+}
+
+/// Only the host's buffers are looked at.
+dtunet_type true_type(const dtunet_volume& volume) {
+  using enum io::VoxelType;
+  constexpr std::pair<dtunet_type, io::VoxelType> kNarrow[] = {
+      {DTUNET_UINT8, u8}, {DTUNET_INT8, i8}, {DTUNET_UINT16, u16}, {DTUNET_INT16, i16}};
+  const auto given = static_cast<dtunet_type>(volume.type);
+  const auto* narrow =
+      std::ranges::find(kNarrow, given, [](const auto& pair) { return pair.first; });
+  if (narrow == std::end(kNarrow) || volume.memory != DTUNET_HOST) return given;
+  const Layout layout(volume);
+  const io::VoxelType type =
+      io::true_type({.type = narrow->second, .intercept = volume.intercept}, layout.voxels.first,
+                    layout.shape, layout.voxels.strides);
+  return std::ranges::find(kNarrow, type, [](const auto& pair) { return pair.second; })->first;
 }
 
 }  // namespace
@@ -118,7 +141,7 @@ void View::expect_reachable(Device gpu) const {
     refuse_argument("{}: its data is not in the memory of {}", name_, gpu.name());
 }
 
-Tensor View::read(DType dtype, Device target, Device gpu) const {
+Tensor View::gathered(dtunet_type type, DType dtype, Device target, Device gpu) const {
   Layout layout(volume_);
   Device where = on_device() ? gpu : Device::cpu();
   Tensor uploaded;
@@ -129,15 +152,50 @@ Tensor View::read(DType dtype, Device target, Device gpu) const {
     where = target;
   }
   const Tensor values = Tensor::empty(layout.shape, dtype, where);
-  gather(layout.voxels, static_cast<dtunet_type>(volume_.type),
-         volume_.slope == 0 ? 1 : volume_.slope, volume_.intercept, values);
+  gather(layout.voxels, type, volume_.slope == 0 ? 1 : volume_.slope, volume_.intercept, values);
   return kernels::permute(values.to(target), layout.map.inverse());
 }
 
+Tensor View::labels_of(const Tensor& values) const {
+  Tensor labels = values.to(Device::cpu());
+  with_status(DTUNET_INVALID_ARGUMENT, [&] {
+    about(name_, [&] { io::make_labels(labels, std::nullopt, "threshold it first"); });
+  });
+  return labels;
+}
+
+Tensor View::read(DType dtype, Device target, Device gpu) const {
+  if (dtype == DType::f32) return gathered(true_type(volume_), dtype, target, gpu);
+  const auto type = static_cast<dtunet_type>(volume_.type);
+  Tensor mask = gathered(type, DType::u8, target, gpu);
+  const Tensor values = gathered(type, DType::f32, target, gpu);
+  // Most masks hold only 0 and 1, and need not go to the host to tell.
+  if (kernels::count_foreground(kernels::in_range(values, 1, 1)) == kernels::count_foreground(mask))
+    return mask;
+  return io::foreground_of(labels_of(values)).to(target);
+}
+
+Tensor View::in_order_of(const View& first, const Tensor& voxels) const {
+  return with_status(DTUNET_INVALID_ARGUMENT, [&] {
+    return vessel::aligned({voxels, grid_, {}, {}}, name_, first.grid_, first.name_);
+  });
+}
+
 Tensor View::read_mask_like(const View& first, Device target, Device gpu) const {
-  const io::Volume mask{read(DType::u8, target, gpu), grid_, {}, {}};
-  return with_status(DTUNET_INVALID_ARGUMENT,
-                     [&] { return vessel::aligned(mask, name_, first.grid_, first.name_); });
+  return in_order_of(first, read(DType::u8, target, gpu));
+}
+
+Tensor View::read_labels_like(const View& first, Device gpu) const {
+  const Tensor labels =
+      labels_of(gathered(static_cast<dtunet_type>(volume_.type), DType::f32, Device::cpu(), gpu));
+  Tensor ordered = in_order_of(first, labels);
+  const auto count = [](const Tensor& some) {
+    return kernels::count_foreground(io::foreground_of(some));
+  };
+  if (grid_.size != first.grid_.size && count(ordered) < count(labels))
+    refuse_argument("{}: has vessels beyond {}, which is a crop; crop or pad one", name_,
+                    first.name_);
+  return ordered;
 }
 
 void View::write(const Tensor& mask, Device gpu) const {

@@ -23,13 +23,19 @@ class View {
 
   // `gpu` is the context's device, on which a buffer that is not the host's must lie.
   void expect_reachable(Device gpu) const;
-  /// A copy [k, j, i] on `target`: f32 values, or a u8 mask.
+  /// A copy [k, j, i] on `target`: a scan's f32 values, or a u8 mask, as from a file.
   Tensor read(DType dtype, Device target, Device gpu) const;
   /// The mask in the axis order of `first`. Fails unless both are the same voxels.
   Tensor read_mask_like(const View& first, Device target, Device gpu) const;
+  /// Likewise as f32 labels, on the CPU.
+  Tensor read_labels_like(const View& first, Device gpu) const;
   void write(const Tensor& mask, Device gpu) const;
 
  private:
+  Tensor gathered(dtunet_type type, DType dtype, Device target, Device gpu) const;
+  Tensor labels_of(const Tensor& values) const;
+  Tensor in_order_of(const View& first, const Tensor& voxels) const;
+
   std::string name_;
   dtunet_volume volume_;
   io::Grid grid_;

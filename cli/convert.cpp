@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "io/foreign_formats.hpp"
 #include "train/tubetk.hpp"
 
 namespace dtunet::cli {
@@ -26,6 +27,7 @@ void convert_dataset(const vessel::ConvertRequest& request, Session& session) {
 }
 
 void run_convert(const vessel::ConvertRequest& request, Session& session) {
+  io::refuse_foreign_format(request.input);
   if (const std::string misuse = request.misuse(); !misuse.empty())
     throw CLI::ValidationError(misuse);
   if (std::error_code unreadable; std::filesystem::is_directory(request.input, unreadable)) {

@@ -65,6 +65,9 @@ void add_evaluate(CLI::App& app, Session& session) {
       ->allow_extra_args(false)
       ->check(number_within(0.001, 1000));
   command.add_flag("--by-radius", request->by_radius, "Also score thin, medium and wide vessels");
+  command.add_flag(
+      "--only-predicted", request->only_predicted,
+      "Leave out the cases without a prediction, as for one fold; else they count as empty");
   CLI::Option* territories =
       add_path_option(command, "--territories", request->territories,
                       "Also score by territory: a label volume, or a folder with one a case");

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "io/centerlines/facts.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/volume.hpp"
 #include "io/volume_names.hpp"
 #include "kernels/precision.hpp"
@@ -21,6 +22,7 @@ Json machine_facts() {
              {"built_with_cuda", DTUNET_HAS_CUDA != 0},
              {"built_with_onednn", DTUNET_HAS_ONEDNN != 0},
              {"cpu_threads", cpu_threads()},
+             {"free_memory_mib", Device::cpu().available_bytes() >> 20},
              {"cpu_precision", name_of(kernels::parse_precision("auto", Device::cpu()))},
              {"gpus", gpus}};
   if (gpus.empty()) facts["why_no_gpu"] = gpu::obstacle(0);
@@ -71,6 +73,7 @@ struct InfoOptions {
 void run_info(const InfoOptions& options, Console& console) {
   const auto& [file, coordinates] = options;
   if (file) io::refuse_dicom(*file);
+  if (file) io::refuse_foreign_format(*file);
   const Json facts = !file                           ? machine_facts()
                      : io::is_volume_name(*file)     ? volume_facts(*file, console)
                      : io::is_centerline_name(*file) ? centerline_facts(*file, coordinates, console)

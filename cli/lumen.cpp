@@ -39,8 +39,10 @@ void run_lumen(const LumenOptions& options, Session& session) {
   };
   Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
     const vessel::GeneratedLumen lumen = vessel::generate_lumen(scan, grid, read.lines);
-    if (const auto doubt = lumen.doubt())
+    if (const auto doubt = lumen.doubt()) {
+      if (read.may_be_mirrored) fail("{}, which --coordinates names", *doubt);
       session.console.warn({fmt::format("{}: {}", options.centerlines, *doubt)});
+    }
     return lumen.mask;
   });
   outcome["segments"] = read.lines.size();

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/faults.hpp"
+#include "cli/override_options.hpp"
 #include "io/interrupts.hpp"
 #include "tensor/version.hpp"
 #include "train/launcher.hpp"
@@ -24,6 +25,7 @@ int run(int argc, char** argv, dtunet::cli::Session& session) {
         add_export, add_phantom, add_convert, add_bench, add_profile, add_info}) {
     add(app, session);
   }
+  add_override_options(app);
   add_common_options(app, session);
   app.footer("Example:\n  dtunet extract head.nii.gz -o results");
 

@@ -12,18 +12,20 @@ struct MaskOptions {
   VolumeJob job;
   std::optional<std::string> atlas;
   std::optional<std::string> territories;
+  std::string modality;
 };
 
-void expect_ct(const Tensor& scan, const std::string& name, Console& console) {
+void expect_ct(const Tensor& scan, const MaskOptions& options) {
+  if (!options.modality.empty()) return;
   const vessel::ModalityGuess guess = vessel::guess_modality(scan);
-  const char* needs = "a brain mask needs CT in Hounsfield units";
-  if (guess.modality == models::Modality::mr)
-    fail("{}, and this looks like MR because {}", needs, guess.reason);
-  if (guess.lost_units) console.warn({fmt::format("{}: {}, but {}", name, needs, guess.reason)});
+  if (guess.modality == models::Modality::ct) return;
+  fail("a brain mask needs CT in Hounsfield units, {} {}; if it is that, add --modality ct",
+       guess.modality ? "and this looks like MR because" : "but", guess.reason);
 }
 
-void run_with_atlas(VolumeJob job, const std::string& folder,
-                    const std::optional<std::string>& territories, Session& session) {
+void run_with_atlas(const MaskOptions& options, const std::string& folder, Session& session) {
+  VolumeJob job = options.job;
+  const std::optional<std::string>& territories = options.territories;
   const vessel::Atlas atlas = vessel::Atlas::load(folder);
   std::optional<vessel::Registration> registration;
   session.console.warn(atlas.warnings());
@@ -48,7 +50,7 @@ void run_with_atlas(VolumeJob job, const std::string& folder,
     };
   }
   Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-    expect_ct(scan, job.input, session.console);
+    expect_ct(scan, options);
     return registration.emplace(atlas, scan, grid, scan.device()).brain_mask();
   });
   outcome["similarity"] = registration->similarity();
@@ -56,16 +58,17 @@ void run_with_atlas(VolumeJob job, const std::string& folder,
   session.console.result(outcome);
 }
 
-void run_without_atlas(const VolumeJob& job, Session& session) {
+void run_without_atlas(const MaskOptions& options, Session& session) {
   bool found_skull = false;
-  Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-    expect_ct(scan, job.input, session.console);
-    const vessel::Orientation orientation(grid);
-    const vessel::BrainMask brain =
-        vessel::brain_mask(orientation.to_canonical(scan), orientation.grid());
-    found_skull = brain.found_skull;
-    return orientation.from_canonical(brain.mask);
-  });
+  Json outcome =
+      options.job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
+        expect_ct(scan, options);
+        const vessel::Orientation orientation(grid);
+        const vessel::BrainMask brain =
+            vessel::brain_mask(orientation.to_canonical(scan), orientation.grid());
+        found_skull = brain.found_skull;
+        return orientation.from_canonical(brain.mask);
+      });
   if (!found_skull)
     session.console.note(
         "No closed skull was found, so the mask leaves out only background and clear bone.");
@@ -88,11 +91,15 @@ void add_mask(CLI::App& app, Session& session) {
                   "Also write the atlas's arterial territories")
       ->type_name("FILE")
       ->needs(atlas);
+  command
+      .add_option("--modality", options->modality,
+                  "Take it for CT whatever its intensities suggest")
+      ->check(CLI::IsMember({"ct"}));
   command.callback([options, &session] {
     if (options->atlas) {
-      run_with_atlas(options->job, *options->atlas, options->territories, session);
+      run_with_atlas(*options, *options->atlas, session);
     } else {
-      run_without_atlas(options->job, session);
+      run_without_atlas(*options, session);
     }
   });
 }

@@ -43,7 +43,7 @@ void read_volume(const Path& path) {
   expect([&] {
     const Path copy = copy_of(path, ".nii");
     save(copy, io::encode_volume(copy, volume.voxels, volume));
-    return io::read_mask(copy).grid.size == volume.grid.size;
+    return io::read_volume(copy).grid.size == volume.grid.size;
   });
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "io/centerlines/formats.hpp"
+#include "io/centerlines/overlaps.hpp"
 #include "io/centerlines/vtp.hpp"
+#include "io/foreign_formats.hpp"
 #include "io/limits.hpp"
 #include "io/text.hpp"
 #include "tensor/error.hpp"
@@ -44,19 +46,17 @@ const Format* format_of(const fs::path& path) {
   return nullptr;
 }
 
-/// Without repeated points, and without radii if none is known.
-Polyline tidied(const Polyline& line) {
-  const bool has_radii = std::ranges::any_of(line.radii_mm, [](double mm) { return mm > 0; });
+}  // namespace
+
+Polyline without_repeats(const Polyline& line) {
   Polyline tidy;
   for (size_t i = 0; i < line.points.size(); ++i) {
     if (i > 0 && line.points[i] == line.points[i - 1]) continue;
     tidy.points.push_back(line.points[i]);
-    if (has_radii) tidy.radii_mm.push_back(line.radii_mm[i]);
+    tidy.radii_mm.push_back(line.radii_mm[i]);
   }
   return tidy;
 }
-
-}  // namespace
 
 bool is_centerline_name(const fs::path& path) { return format_of(path) != nullptr; }
 
@@ -75,15 +75,20 @@ std::string centerline_stem(const fs::path& path) {
 Centerlines read_centerlines(const fs::path& path, const CenterlineOptions& options) {
   const Format* format = format_of(path);
   if (format == nullptr) {
+    refuse_foreign_format(path);
     fail("{}: is not named as centerlines; give a .swc, .vtp, .tre, .mrk.json, .fcsv or .csv file",
          path.native());
   }
   return read_text(path, limits::kCenterlineBytes, [&](std::string_view text) {
     StoredLines stored = format->parse(text);
     place(stored, format->usual, options);
-    Centerlines read;
+    // A tree of parents has no way to repeat a trunk.
+    if (format->parse != parse_swc) stored.lines = without_overlaps(stored.lines);
+    Centerlines read{{}, {}, stored.may_be_mirrored};
     for (const Polyline& line : stored.lines) {
-      if (!line.points.empty()) read.lines.push_back(tidied(line));
+      if (line.points.empty()) continue;
+      std::vector<double>& radii = read.lines.emplace_back(without_repeats(line)).radii_mm;
+      if (std::ranges::max(radii) == 0) radii.clear();
     }
     for (const std::string& warning : stored.warnings)
       read.warnings.push_back(fmt::format("{}: {}", path.native(), warning));

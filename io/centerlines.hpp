@@ -24,6 +24,8 @@ struct Centerlines {
   std::vector<Polyline> lines;
   /// One line each, starting with the file's name, for the caller to show.
   std::vector<std::string> warnings;
+  /// Nothing said whether the points are RAS or LPS, and the scan does not tell.
+  bool may_be_mirrored = false;
 };
 
 /// Whether the name ends in .swc, .vtp, .tre, .mrk.json, .fcsv, .csv, .tsv or .txt, in any case.

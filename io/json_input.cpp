@@ -1,15 +1,18 @@
 #include "io/json_input.hpp"
 
+#include <set>
+
 #include <nlohmann/json.hpp>
 
 #include "io/limits.hpp"
+#include "io/text.hpp"
 
 namespace dtunet::io {
 namespace {
 
 using Json = nlohmann::json;
 
-class Checker final : public Json::json_sax_t {
+class Checker : public Json::json_sax_t {
  public:
   std::optional<std::string> fault;
 
@@ -45,7 +48,31 @@ class Checker final : public Json::json_sax_t {
   int depth_ = 0;
 };
 
+class KeyChecker final : public Checker {
+ public:
+  bool start_object(size_t /*count*/) override {
+    keys_.emplace_back();
+    return true;
+  }
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool key(string_t& name) override {
+    if (!keys_.back().insert(name).second) fail("has the key {} twice; keep one", excerpt(name));
+    return true;
+  }
+
+ private:
+  std::vector<std::set<std::string>> keys_;
+};
+
 }  // namespace
+
+void refuse_repeated_keys(std::string_view text) {
+  KeyChecker checker;
+  Json::sax_parse(text, &checker, Json::input_format_t::json, true, /*ignore_comments=*/true);
+}
 
 std::optional<std::string> json_fault(std::string_view text) {
   Checker checker;

@@ -75,8 +75,8 @@ Affine read_affine(const HeaderFields& fields, size_t rank) {
   const HeaderField* sides = fields.find({"ElementSpacing", "ElementSize"});
   const auto directions = numbers(matrix, identity);  // axis by axis
   const auto spacing = numbers(sides, std::vector<double>(rank, 1));
-  const auto offset =
-      numbers(fields.find({"Origin", "Offset", "Position"}), std::vector<double>(rank));
+  const auto offset = numbers(fields.find({"ImagePosition", "Origin", "Offset", "Position"}),
+                              std::vector<double>(rank));
 
   const size_t spatial = std::min<size_t>(rank, 3);
   std::vector<Point> steps(spatial);
@@ -96,6 +96,8 @@ Affine read_affine(const HeaderFields& fields, size_t rank) {
 
 void read_format(const HeaderFields& fields, VolumeHeader& header) {
   header.format.type = type_of(fields.required("ElementType"));
+  header.format.slope = numbers(fields.find({"ElementToIntensityFunctionSlope"}), {1})[0];
+  header.format.intercept = numbers(fields.find({"ElementToIntensityFunctionOffset"}), {0})[0];
   if (!flag(fields.find({"BinaryData"}), true)) {
     header.encoding = Encoding::text;
   } else {
@@ -136,7 +138,7 @@ VolumeHeader parse_meta_image_header(std::string_view text, const std::filesyste
   const size_t rank = fields.required("NDims").integer(1, kMostAxes);
   header.grid = {read_size(fields, rank), read_affine(fields, rank)};
   if (fields.find({"ElementSpacing", "ElementSize"}) == nullptr)
-    header.warnings.emplace_back("has no ElementSpacing, so its voxels are taken as 1 mm");
+    header.unclear_size = "has no ElementSpacing";
   return header;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/format.h>
 #include <nifti2_io.h>
 
 #include "io/usable_grid.hpp"
@@ -69,10 +70,29 @@ Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
   }
   if (has_sform) warn("its sform is singular or not finite; using the qform");
   if (!has_qform) warn("has neither qform nor sform; its orientation is a guess");
-  if (stored.pixdim[1] == 0 || stored.pixdim[2] == 0 || stored.pixdim[3] == 0) {
-    warn("has a voxel size of 0; taking it as 1");
-  }
   return by_pixdim;
+}
+
+std::string unclear_size(const NiftiGeometry& stored, const Grid& grid) {
+  const Affine units = to_millimetres(stored.xyzt_units);
+  const Point sides = units(voxel_sides(stored));
+  const bool by_sform = stored.sform_code > 0 && is_usable({grid.size, stored.sform});
+  const Affine to_voxels = grid.to_world.inverse();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid.size[axis] == 1) continue;
+    if (const double side = stored.pixdim[axis + 1]; side == 0 || !std::isfinite(side)) {
+      if (by_sform) continue;
+      return "has a voxel size of 0";
+    }
+    // With a tilted gantry, pixdim may be the distance between the slices' planes.
+    const auto& normal = to_voxels.rows[axis];
+    const double between_planes = 1 / std::hypot(normal[0], normal[1], normal[2]);
+    if (sides[axis] < 0.99 * between_planes || sides[axis] > 1.01 * grid.spacing()[axis]) {
+      return fmt::format("its voxels measure {:.4g} mm by its sform and {:.4g} mm by its pixdim",
+                         fmt::join(grid.spacing(), " x "), fmt::join(sides, " x "));
+    }
+  }
+  return "";
 }
 
 NiftiGeometry geometry_of(const Grid& grid) {

@@ -168,6 +168,7 @@ VolumeHeader read_nifti_header(const std::filesystem::path& path) {
          name);
   }
   header->grid = grid_of(header->stored, header->grid.size, path, header->warnings);
+  header->unclear_size = unclear_size(header->stored, header->grid);
   header->data_files = {files.voxels};
   // A bare .img file may begin with any two bytes, gzip's among them.
   const bool is_bare = is_pair && !is_gzip_name(files.voxels);

@@ -155,7 +155,8 @@ std::vector<size_t> read_sizes(const Axes& axes, const std::vector<Point>& direc
 }
 
 /// The older way to place a volume: along the coordinate axes, from each one's least position.
-Affine affine_by_spacings(const Axes& axes, const std::vector<size_t>& spatial, const Grid& grid) {
+Affine affine_by_spacings(const Axes& axes, const std::vector<size_t>& spatial,
+                          VolumeHeader& header) {
   Affine affine;
   for (size_t i = 0; i < spatial.size(); ++i) {
     const double least = axes.number("axis mins", spatial[i]);
@@ -163,11 +164,15 @@ Affine affine_by_spacings(const Axes& axes, const std::vector<size_t>& spatial, 
     double spacing = axes.number("spacings", spatial[i]);
     if (std::isnan(spacing)) {
       spacing = (axes.number("axis maxs", spatial[i]) - least) /
-                static_cast<double>(grid.size[i] - (on_nodes ? 1 : 0));
+                static_cast<double>(header.grid.size[i] - (on_nodes ? 1 : 0));
     }
-    if (!std::isfinite(spacing)) spacing = 1;
-    affine.rows[i][i] = spacing;
-    affine.rows[i][3] = std::isnan(least) ? 0 : least + (on_nodes ? 0 : spacing / 2);
+    if (!std::isfinite(spacing)) {
+      spacing = 1;
+      header.unclear_size = "has neither space directions nor spacings";
+    }
+    const double mm = axes.entry({"units"}, spatial[i]).value_or(HeaderField{}).unit_mm();
+    affine.rows[i][i] = mm * spacing;
+    affine.rows[i][3] = std::isnan(least) ? 0 : mm * (least + (on_nodes ? 0 : spacing / 2));
   }
   return affine;
 }
@@ -180,8 +185,10 @@ void read_grid(const HeaderFields& fields, bool is_segmentation, VolumeHeader& h
       given != nullptr ? directions_of(*given, axes.rank, space) : std::vector<Point>{};
   const std::vector<size_t> spatial = read_sizes(axes, directions, is_segmentation, header);
 
-  Affine affine = affine_by_spacings(axes, spatial, header.grid);
-  if (given != nullptr) {
+  Affine affine;
+  if (given == nullptr) {
+    affine = affine_by_spacings(axes, spatial, header);
+  } else {
     std::vector<Point> steps(spatial.size());
     std::ranges::transform(spatial, steps.begin(), [&](size_t axis) { return directions[axis]; });
     affine = affine_of(steps, {});

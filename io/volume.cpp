@@ -2,6 +2,7 @@
 
 #include "io/stored_voxels.hpp"
 #include "io/volume_writer.hpp"
+#include "io/voxel_values.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -12,9 +13,9 @@ namespace fs = std::filesystem;
 Volume read(const fs::path& path, DType dtype) {
   const VolumeHeader header = read_volume_header(path);
   const StoredVoxels stored(path, header, size_of(dtype));
-  Volume volume{Tensor::empty(header.grid.shape(), dtype), header.grid, header.stored,
-                header.warnings};
-  decode_voxels(header.format, stored.bytes().data(), volume.voxels);
+  Volume volume{{}, header.grid, header.stored, header.warnings};
+  volume.voxels = dtype == DType::u8 ? mask_of(path, header, stored)
+                                     : scan_of(path, header, stored, volume.warnings);
   if (header.layers > 1 && dtype != DType::u8) volume.warnings.push_back(layers_warning(path));
   return volume;
 }

@@ -26,7 +26,7 @@ struct Volume {
 /// As f32, with the file's slope and intercept applied. NaN stays NaN.
 Volume read_volume(const std::filesystem::path& path);
 
-/// As u8: 1 where the value is neither zero nor NaN, else 0.
+/// As u8: 1 where io/mask_values.hpp finds a label, else 0.
 Volume read_mask(const std::filesystem::path& path);
 
 /// For voxels that come from no file.

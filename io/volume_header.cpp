@@ -2,10 +2,12 @@
 
 #include <Eigen/Geometry>
 
+#include "io/foreign_formats.hpp"
 #include "io/meta_image_header.hpp"
 #include "io/nifti_header.hpp"
 #include "io/nrrd_header.hpp"
 #include "io/volume_names.hpp"
+#include "io/voxel_size.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {
@@ -28,6 +30,7 @@ VolumeHeader read_text_header(const fs::path& path, VolumeFormat format) {
 
 VolumeHeader read_volume_header(const fs::path& path) {
   if (std::error_code ignored; fs::is_directory(path, ignored)) refuse_dicom(path);
+  refuse_foreign_format(path);
   const VolumeFormat format = volume_format(path).value_or(VolumeFormat::nifti);
   VolumeHeader header =
       format == VolumeFormat::nifti ? read_nifti_header(path) : read_text_header(path, format);
@@ -37,6 +40,7 @@ VolumeHeader read_volume_header(const fs::path& path) {
     fail("{}: is damaged: its header claims {} x {} x {} voxels; export it again", path.native(), i,
          j, k);
   }
+  about(path.native(), [&] { settle_voxel_size(header); });
   return header;
 }
 

@@ -22,6 +22,8 @@ struct VolumeHeader {
   NiftiGeometry stored;
   VoxelFormat format;
   std::vector<std::string> warnings;
+  /// Why the header does not tell the size of a voxel; empty if it does.
+  std::string unclear_size;
 
   /// A segmentation may have several values for each voxel, which lie `layer_stride` values apart.
   int64_t layers = 1;

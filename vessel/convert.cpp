@@ -23,9 +23,11 @@ Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
 }
 
 Converted from_centerlines(const ConvertRequest& request, io::OutputFiles& outputs) {
-  const io::Volume scan = request.like ? io::read_mask(*request.like) : io::Volume();
-  auto [lines, warnings] = io::read_centerlines(
+  const io::Volume scan = request.like ? io::read_volume(*request.like) : io::Volume();
+  io::Centerlines read = io::read_centerlines(
       request.input, {request.coordinates, request.like ? std::optional(scan.grid) : std::nullopt});
+  const std::vector<io::Polyline>& lines = read.lines;
+  std::vector<std::string>& warnings = read.warnings;
   warnings.insert(warnings.begin(), scan.warnings.begin(), scan.warnings.end());
   if (io::is_centerline_name(request.output)) {
     outputs.add(request.output, io::encode_centerlines(request.output, lines));
@@ -39,6 +41,7 @@ Converted from_centerlines(const ConvertRequest& request, io::OutputFiles& outpu
         ": has no radii, so only its lines are drawn; dtunet lumen finds the vessels around them");
   }
   const bool fills = has_radii && !request.centerline;
+  if (fills) about(request.input.native(), [&] { expect_radii(lines, "add --centerline"); });
   io::add_volume(outputs, request.output, (fills ? draw_tubes : draw_centerlines)(lines, scan.grid),
                  scan);
   return {fills ? "tube mask" : "centerline mask", warnings};

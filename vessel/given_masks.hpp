@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string_view>
 
 #include "io/volume.hpp"
@@ -9,7 +10,7 @@
 namespace dtunet::vessel {
 
 /// The voxels of the volume from `path` in the axis order of `grid`, which is that of `owner`.
-/// Fails unless both are the same voxels.
+/// Fails unless both are the same voxels, or one is a crop of the other; what it lacks is zero.
 Tensor aligned(const io::Volume& volume, const std::filesystem::path& path, const io::Grid& grid,
                std::string_view owner);
 
@@ -20,9 +21,18 @@ bool looks_like_scan(const Tensor& mask);
 constexpr const char* kMayBeScan =
     "over a quarter of it is not zero; check that it is a mask, and for a scan run extract";
 
+/// Fails for a u8 mask of vessels that has no background around them: it is inverted, or a scan.
+void expect_background(const Tensor& mask);
+
+/// Reads a mask that should hold vessels, with the two checks above.
+io::Volume read_vessel_mask(const std::filesystem::path& path);
+
 /// Whether a u8 mask has on average under two voxels for each of its skeleton's. An empty one has
 /// not.
 bool is_only_lines(const Tensor& mask, int64_t skeleton_voxels);
+
+/// Fails if f32 labels hold a value that is neither 0 nor among `declared`, unless that is empty.
+void expect_declared(const Tensor& labels, const std::set<int>& declared);
 
 /// The u8 mask of the vessels in an f32 label. If it has `ignored` voxels, they leave `region`,
 /// which may be undefined for the whole volume.

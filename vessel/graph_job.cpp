@@ -16,14 +16,12 @@ GraphJob::Outcome GraphJob::run() const {
   inputs.push_back(mask);
   if (scan) inputs.push_back(*scan);
   io::OutputFiles outputs(inputs);
-  const io::Volume lumen = io::read_mask(mask);
+  const io::Volume lumen = read_vessel_mask(mask);
   ReportInput report{.name = io::volume_stem(mask),
                      .grid = lumen.grid,
                      .lumen = lumen.voxels,
                      .facts = {{"Mask", mask.filename()}},
                      .warnings = lumen.warnings};
-  if (looks_like_scan(lumen.voxels))
-    report.warnings.push_back(fmt::format("{}: {}", mask.string(), kMayBeScan));
   const GraphFiles files(output_folder, report.name, further_formats);
   files.check(outputs);
   if (std::error_code gone; exists(ResultPaths(output_folder, report.name).summary, gone)) {

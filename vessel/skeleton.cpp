@@ -1,7 +1,10 @@
 #include "vessel/skeleton.hpp"
 
+#include <fmt/core.h>
+
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/skeleton/soft.hpp"
+#include "kernels/topology/components.hpp"
 #include "kernels/topology/thinning.hpp"
 #include "vessel/stopwatch.hpp"
 
@@ -49,6 +52,23 @@ TimedSkeleton timed_skeleton(const Tensor& mask, const io::Grid& grid, Thinning 
   const TimedSkeleton canonical =
       in_given_order(orientation.to_canonical(mask), method, iterations);
   return {orientation.from_canonical(canonical.mask), canonical.seconds};
+}
+
+std::vector<std::string> flaws_of(const Tensor& skeleton, const Tensor& mask, Thinning method) {
+  std::vector<std::string> flaws;
+  if (const int64_t cavities = kernels::count_cavities(mask); cavities > 0) {
+    flaws.push_back(fmt::format(
+        "encloses {} {}, around which the skeleton is a shell; for lines, add --fill-cavities",
+        cavities, cavities == 1 ? "cavity" : "cavities"));
+  }
+  if (method != Thinning::lee) return flaws;
+  if (const int64_t lost = kernels::count_components(mask) - kernels::count_components(skeleton);
+      lost > 0) {
+    flaws.push_back(fmt::format(
+        "Lee's method erases {} of its pieces, as in scikit-image; the default method keeps them",
+        lost));
+  }
+  return flaws;
 }
 
 }  // namespace dtunet::vessel

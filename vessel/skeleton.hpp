@@ -3,8 +3,10 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "vessel/orientation.hpp"
 
@@ -37,6 +39,9 @@ struct TimedSkeleton {
 /// `iterations` times, or else as often as the widest vessel needs.
 TimedSkeleton timed_skeleton(const Tensor& mask, const io::Grid& grid, Thinning method,
                              std::optional<int> iterations = {});
+
+/// Warnings of shells and lost pieces in a skeleton that should be the mask's centerlines.
+std::vector<std::string> flaws_of(const Tensor& skeleton, const Tensor& mask, Thinning method);
 
 inline Tensor skeleton(const Tensor& mask, const io::Grid& grid, Thinning method) {
   return timed_skeleton(mask, grid, method).mask;

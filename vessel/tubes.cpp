@@ -5,6 +5,7 @@
 
 #include "io/centerlines/lengths.hpp"
 #include "kernels/extent.hpp"
+#include "tensor/error.hpp"
 #include "vessel/vectors.hpp"
 
 namespace dtunet::vessel {
@@ -107,6 +108,13 @@ void fill(const Ball& from, const Ball& to, const io::Grid& grid, const io::Affi
   }
 }
 
+std::vector<double> without_gaps(std::vector<double> radii) {
+  const auto first = std::ranges::find_if(radii, [](double mm) { return mm > 0; });
+  double last = first != radii.end() ? *first : 0;
+  for (double& mm : radii) mm = last = mm > 0 ? mm : last;
+  return radii;
+}
+
 }  // namespace
 
 Tensor draw_centerlines(const std::vector<io::Polyline>& lines, const io::Grid& grid) {
@@ -129,19 +137,27 @@ Tensor draw_tubes(const std::vector<io::Polyline>& lines, const io::Grid& grid) 
   Tensor mask = draw_centerlines(lines, grid);
   const io::Affine to_voxels = grid.to_world.inverse();
   for (const io::Polyline& line : lines) {
-    for (size_t to = 0; to < line.radii_mm.size(); ++to) {
+    const std::vector<double> radii = without_gaps(line.radii_mm);
+    for (size_t to = 0; to < radii.size(); ++to) {
       const size_t from = to == 0 ? 0 : to - 1;
       const int pieces =
           1 + io::distance_between(line.points[from], line.points.at(to)) / kLongestPieceMm;
       const auto ball = [&](double piece) {
         return Ball{io::point_between(line.points[from], line.points[to], piece / pieces),
-                    std::lerp(line.radii_mm[from], line.radii_mm[to], piece / pieces)};
+                    std::lerp(radii[from], radii[to], piece / pieces)};
       };
       for (int piece = 0; piece < pieces; ++piece)
         fill(ball(piece), ball(piece + 1), grid, to_voxels, mask.data<uint8_t>());
     }
   }
   return mask;
+}
+
+void expect_radii(const std::vector<io::Polyline>& lines, std::string_view way_out) {
+  const auto bare =
+      std::ranges::count_if(lines, [](const io::Polyline& line) { return line.radii_mm.empty(); });
+  if (bare > 0)
+    fail("{} of its {} lines have no radii, and make no tubes; {}", bare, lines.size(), way_out);
 }
 
 }  // namespace dtunet::vessel

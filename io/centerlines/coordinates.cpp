@@ -4,7 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "io/centerlines/facts.hpp"
 #include "io/centerlines/formats.hpp"
+#include "io/centerlines/lengths.hpp"
+#include "io/overrides.hpp"
 #include "io/text.hpp"
 #include "tensor/error.hpp"
 
@@ -84,12 +87,8 @@ bool are_indices(const std::vector<Point>& points) {
 
 /// Fails unless the points lie in the scan, and warns where `system` is only one of several
 /// guesses.
-void check(StoredLines& stored, Coordinates system, const CenterlineOptions& options) {
-  std::vector<Point> points;
-  for (const Polyline& line : stored.lines)
-    points.insert(points.end(), line.points.begin(), line.points.end());
-  if (points.empty()) return;
-
+void check(StoredLines& stored, const std::vector<Point>& points, Coordinates system,
+           const CenterlineOptions& options) {
   std::vector<Coordinates> rivals{system == ras ? lps : ras};
   if (options.scan) {
     const Fit fit(points, *options.scan);
@@ -110,10 +109,43 @@ void check(StoredLines& stored, Coordinates system, const CenterlineOptions& opt
     }
     if (!options.scan) rivals.push_back(voxels);
   }
+  stored.may_be_mirrored = rivals.front() != voxels;
   stored.warnings.push_back(
       fmt::format("states no coordinate system, and is read as {}; if it holds {}, add "
                   "--coordinates {}",
                   described(system), listed(rivals, described), listed(rivals, option_for)));
+}
+
+std::vector<Point> points_of(const StoredLines& stored) {
+  std::vector<Point> points;
+  for (const Polyline& line : stored.lines)
+    points.insert(points.end(), line.points.begin(), line.points.end());
+  return points;
+}
+
+/// In metres a head is smaller than one vessel is wide, and in micrometres larger than a body.
+bool may_be_millimetres(double span) { return span == 0 || (span >= 0.4 && span <= 3000); }
+
+/// The unit of the overrides is not for a command's other file, which it would make absurd.
+double unit_of(const std::vector<Point>& points) {
+  const auto [low, high] = box_around(points);
+  const double span = distance_between(low, high);
+  if (const std::optional<double> told = overrides().line_unit_mm)
+    return may_be_millimetres(span) && !may_be_millimetres(span * *told) ? 1 : *told;
+  if (!may_be_millimetres(span)) {
+    fail(
+        "its lines span {:.3g} mm, so their unit seems wrong; name it with --units m, cm, mm or um",
+        span);
+  }
+  return 1;
+}
+
+void scale(StoredLines& stored, double mm) {
+  for (Polyline& line : stored.lines) {
+    for (Point& point : line.points)
+      point = checked_point({mm * point[0], mm * point[1], mm * point[2]});
+    for (double& radius : line.radii_mm) radius *= stored.radii_in_mm ? 1 : mm;
+  }
 }
 
 }  // namespace
@@ -121,7 +153,11 @@ void check(StoredLines& stored, Coordinates system, const CenterlineOptions& opt
 void place(StoredLines& stored, Coordinates usual, const CenterlineOptions& options) {
   const Coordinates system = stored.stated.value_or(options.coordinates.value_or(usual));
   const Affine to_world = to_ras(system, options.scan);
-  check(stored, system, options);
+  if (!stored.unclear_system.empty() && !options.coordinates) fail("{}", stored.unclear_system);
+  if (const std::vector<Point> points = points_of(stored); !points.empty()) {
+    if (system != voxels) scale(stored, unit_of(points));
+    check(stored, points_of(stored), system, options);
+  }
   if (options.coordinates && options.coordinates != system) {
     stored.warnings.push_back(
         fmt::format("states that it holds {}, so --coordinates does not apply", described(system)));
@@ -147,6 +183,7 @@ Point checked_point(const Point& point) {
 }
 
 double checked_radius(double radius) {
+  if (radius == -1 || std::isnan(radius)) return 0;
   if (!(radius >= 0 && radius < kFarthest))
     fail("{} is no radius; correct it, or write 0 if it is unknown", radius);
   return radius;

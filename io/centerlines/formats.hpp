@@ -11,6 +11,10 @@ struct StoredLines {
   std::optional<Coordinates> stated{};
   bool radii_in_mm = false;  // even if the points are voxel indices
   std::vector<std::string> warnings{};
+  /// Why the format's usual system cannot be assumed; empty if it can.
+  std::string unclear_system{};
+  bool was_cut = false;
+  bool may_be_mirrored = false;
 };
 
 StoredLines parse_swc(std::string_view text);
@@ -30,7 +34,10 @@ void place(StoredLines& stored, Coordinates usual, const CenterlineOptions& opti
 /// For "RAS" or "LPS", in any letter case.
 Coordinates coordinates_named(std::string_view name);
 
-/// Fail for NaN and for what no scan could hold.
+/// Without a point twice in a row.
+Polyline without_repeats(const Polyline& line);
+
+/// Fail for what no scan could hold. A radius of -1 or NaN is unknown, and becomes 0.
 Point checked_point(const Point& point);
 double checked_radius(double radius);
 

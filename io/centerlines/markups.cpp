@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/centerlines/formats.hpp"
-#include "io/centerlines/loose_points.hpp"
+#include "io/centerlines/jumps.hpp"
 #include "io/csv.hpp"
 #include "io/json_input.hpp"
 #include "io/text.hpp"
@@ -46,12 +46,21 @@ std::vector<double> radii_of(const Json& markup, size_t points) {
     if (lower_case(measurement.value("name", "")) != "radius" ||
         !measurement.contains("controlPointValues"))
       continue;
-    std::vector<double> radii = measurement.at("controlPointValues");
+    std::vector<double> radii;
+    for (const Json& value : measurement.at("controlPointValues"))
+      radii.push_back(value.is_null() ? 0 : value.get<double>());
     if (radii.size() != points)
       fail("has {} radii for {} points; remove the measurement Radius", radii.size(), points);
     return radii;
   }
   return std::vector<double>(points);
+}
+
+bool is_placed(const Json& point) {
+  const std::string status = keyword_of(point.value("positionStatus", "defined"));
+  if (status != "defined" && status != "undefined" && status != "preview" && status != "missing")
+    fail("its positionStatus, {}, is unknown; write defined or undefined", excerpt(status));
+  return status == "defined";
 }
 
 void add_markup(const Json& markup, StoredLines& stored) {
@@ -70,7 +79,7 @@ void add_markup(const Json& markup, StoredLines& stored) {
   Polyline line;
   for (size_t i = 0; i < points.size(); ++i) {
     in_field(fmt::format("controlPoints[{}]", i), [&] {
-      if (points.at(i).value("positionStatus", "defined") != "defined") return;
+      if (!is_placed(points.at(i))) return;
       const Json& position = points.at(i).at("position");
       if (position.size() != 3) fail("its position is not three numbers; correct it");
       line.points.push_back(checked_point(to_stated(position.get<Point>())));
@@ -78,11 +87,11 @@ void add_markup(const Json& markup, StoredLines& stored) {
     });
   }
   if (type == "Fiducial") return add_loose_points(line, stored);
+  add_curve(line, stored);
   if (type == "ClosedCurve" && !line.points.empty()) {
-    line.points.push_back(line.points.front());
-    line.radii_mm.push_back(line.radii_mm.front());
+    stored.lines.back().points.push_back(line.points.front());
+    stored.lines.back().radii_mm.push_back(line.radii_mm.front());
   }
-  stored.lines.push_back(std::move(line));
 }
 
 }  // namespace
@@ -114,6 +123,10 @@ StoredLines parse_fcsv(std::string_view text) {
   if (first_point == table.rows.end() && !table.rows.empty())
     fail("no line has the numbers x, y and z; check that it is a file of 3D Slicer");
   for (const Row& row : std::span(first_point, table.rows.end())) {
+    // Slicer 5 adds a status after the columns that the header lists; 2 is "defined".
+    constexpr size_t kStatus = 14;
+    if (row.fields.size() == kStatus + 2 && number_in(row.fields[kStatus]).value_or(2) != 2)
+      continue;
     on_line(row.line, [&] {
       line.points.push_back(checked_point({row.number(1), row.number(2), row.number(3)}));
     });

@@ -1,7 +1,6 @@
 #include "io/centerlines/point_columns.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "io/text.hpp"
@@ -98,12 +97,19 @@ class Header {
   }
 
   void add_radius(PointColumns& columns) const {
-    std::optional<size_t> column =
-        find({"radius", "radii", "rad", "maximuminscribedsphereradius", "r"});
-    if (column == columns.axes[0].column) column.reset();
+    std::optional<size_t> column = find({"radius", "radii", "rad", "maximuminscribedsphereradius"});
+    // Beside these, r is red, right or a polar coordinate.
+    if (!column && !find({"g", "a", "theta", "phi"})) column = find({"r"});
     const double share = column ? 1 : 0.5;
-    if (!column) column = find({"diameter", "diam"});
-    if (!column) return;
+    if (!column) column = find({"diameter", "diam", "diametermis"});
+    if (!column) {
+      for (size_t i = 0; i < headings_.size(); ++i) {
+        const std::string& subject = headings_[i].subject;
+        if (subject.find("radius") != subject.npos || subject.find("diam") != subject.npos)
+          columns.passed_over = row_.fields[i];
+      }
+      return;
+    }
     if (is_in_voxels(*column) && columns.stated != Coordinates::voxels)
       fail("{} is in voxels and the points are not; give both in one unit",
            excerpt(row_.fields[*column]));
@@ -112,9 +118,9 @@ class Header {
     columns.radii_in_mm = mm.has_value();
   }
 
-  std::optional<size_t> segment() const {
-    for (const char* kind : {"segment", "seg", "branch", "line", "curve", "tube", "path",
-                             "centerline", "centreline", "vessel"}) {
+  /// The column that names or numbers things of one of these kinds.
+  std::optional<size_t> naming(Words kinds) const {
+    for (const std::string_view kind : kinds) {
       for (const char* ending : {"", "id", "ids", "no", "nr", "number", "name", "label"}) {
         if (const auto column = find({std::string(kind) + ending})) return column;
       }
@@ -139,13 +145,6 @@ bool names_lines(std::span<const Row> rows, size_t column) {
   return 2 * names.size() <= rows.size();
 }
 
-bool has_fractions(std::span<const Row> rows, size_t column) {
-  return std::ranges::any_of(rows, [&](const Row& row) {
-    const double value = column < row.fields.size() ? number_in(row.fields[column]).value_or(0) : 0;
-    return value != std::floor(value);
-  });
-}
-
 }  // namespace
 
 std::optional<PointColumns> PointColumns::named_by(const Row& header, std::span<const Row> rows) {
@@ -156,42 +155,18 @@ std::optional<PointColumns> PointColumns::named_by(const Row& header, std::span<
     if (names.find({"parent", "parentid"}))
       fail("a table's parents are not read; save it as SWC: id, type, x, y, z, radius, parent");
     names.add_radius(*columns);
-    columns->segment = names.segment();
+    columns->defined = names.find({"defined"});
+    columns->segment = names.naming(
+        {"segment", "seg", "branch", "line", "curve", "tube", "path", "centerline", "centreline"});
     if (columns->segment) return columns;
     columns->segment_is_guessed = true;
-    if (const auto id = names.find({"id", "label", "name"}); id && names_lines(rows, *id))
+    const auto vessel = names.naming({"vessel"});
+    if (const auto id = vessel ? vessel : names.find({"id", "label", "name"});
+        id && names_lines(rows, *id))
       columns->segment = id;
     return columns;
   }
   return std::nullopt;
-}
-
-PointColumns PointColumns::evident_in(std::span<const Row> rows,
-                                      std::vector<std::string>& warnings) {
-  const size_t count = rows.front().fields.size();
-  if (count == 3) return {{{{0}, {1}, {2}}}};
-
-  std::string kinds;  // f for a column with fractions, and n for one that may be a name
-  for (size_t column = 0; column < count; ++column)
-    kinds += has_fractions(rows, column) ? 'f' : 'n';
-  if (!is_among(kinds, {"ffff", "ffffn", "nfff", "nffff"})) {
-    fail(
-        "line {}: its {} columns could be read in several ways; add a header such as "
-        "x,y,z,radius,segment",
-        rows.front().line, count);
-  }
-  const size_t x = kinds.find('f');
-  PointColumns columns{{{{x}, {x + 1}, {x + 2}}}};
-  columns.segment_is_guessed = true;
-  if (kinds.find("ffff") != std::string::npos) columns.radius = {x + 3};
-  if (const size_t id = kinds.find('n'); id != std::string::npos && names_lines(rows, id))
-    columns.segment = id;
-  const char* id = columns.segment ? "segment" : "id";
-  warnings.push_back(
-      fmt::format("has no header, and is read as {}x,y,z{}{}; add one if that is wrong",
-                  x == 1 ? fmt::format("{},", id) : "", columns.radius ? ",radius" : "",
-                  kinds.ends_with('n') ? fmt::format(",{}", id) : ""));
-  return columns;
 }
 
 }  // namespace dtunet::io

@@ -15,17 +15,16 @@ struct PointColumns {
   std::array<Length, 3> axes{};
   std::optional<Length> radius{};
   std::optional<size_t> segment{};
+  std::optional<size_t> defined{};  // 3D Slicer's, which is 0 for a point that is not placed
   std::optional<Coordinates> stated{};
   bool radii_in_mm = false;
   /// Its heading does not say so, and it may hold classes, each of several lines.
   bool segment_is_guessed = false;
+  /// The heading of what may be a radius, and is not read as one.
+  std::string passed_over{};
 
   /// Nothing unless the header names three axes.
   static std::optional<PointColumns> named_by(const Row& header, std::span<const Row> rows);
-
-  /// For a table without a header. Fails unless the numbers leave one reading, which a warning
-  /// names if there are more than three columns.
-  static PointColumns evident_in(std::span<const Row> rows, std::vector<std::string>& warnings);
 };
 
 }  // namespace dtunet::io

@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
-#include "io/centerlines/loose_points.hpp"
+#include "io/centerlines/jumps.hpp"
 #include "io/centerlines/point_columns.hpp"
 
 namespace dtunet::io {
@@ -51,16 +53,22 @@ PointColumns columns_of(const Table& table, std::span<const Row>& rows,
          above.back().line, excerpt(fmt::to_string(fmt::join(above.back().fields, " "))));
   }
   for (const Row& row : rows) {
-    if (row.fields.size() != rows.front().fields.size()) {
-      fail("line {}: has {} fields, and line {} has {}; correct it", row.line, row.fields.size(),
-           rows.front().line, rows.front().fields.size());
+    if (row.fields.size() != 3) {
+      fail("line {}: has {} fields, and no header names them; add a header such as x,y,z,radius",
+           row.line, row.fields.size());
     }
   }
-  return PointColumns::evident_in(rows, warnings);
+  return {{{{0}, {1}, {2}}}};
 }
 
 std::string_view field_of(const Row& row, std::optional<size_t> column) {
   return column && *column < row.fields.size() ? row.fields[*column] : std::string_view();
+}
+
+/// As spreadsheets, R and people leave a value out.
+bool is_blank(std::string_view field) {
+  const std::string word = keyword_of(field);
+  return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "-";
 }
 
 void add_point(const Row& row, const PointColumns& columns, Polyline& line) {
@@ -69,8 +77,35 @@ void add_point(const Row& row, const PointColumns& columns, Polyline& line) {
   };
   const auto& [x, y, z] = columns.axes;
   line.points.push_back(checked_point({length(x), length(y), length(z)}));
-  const bool has_radius = columns.radius && !field_of(row, columns.radius->column).empty();
-  line.radii_mm.push_back(has_radius ? checked_radius(length(*columns.radius)) : 0);
+  const bool has_radius = columns.radius && !is_blank(field_of(row, columns.radius->column));
+  line.radii_mm.push_back(has_radius && row.number(columns.radius->column) != -1
+                              ? checked_radius(length(*columns.radius))
+                              : 0);
+}
+
+/// By its name, or because it is the last of many rows and holds their sums.
+bool is_total(const Row& row, std::span<const Row> rows, const PointColumns& columns) {
+  static const std::set<std::string> kNames{"total",   "totals", "subtotal", "grandtotal",
+                                            "average", "mean",   "sum"};
+  const std::string first = keyword_of(row.fields[0]);
+  if (kNames.contains(first.substr(0, first.find(':'))) ||
+      kNames.contains(keyword_of(field_of(row, columns.segment))))
+    return true;
+  constexpr size_t kFewestToTell = 6;
+  if (&row != &rows.back() || rows.size() < kFewestToTell) return false;
+  return std::ranges::all_of(columns.axes, [&](const PointColumns::Length& axis) {
+    const auto value = [&](const Row& one) {
+      return number_in(field_of(one, axis.column)).value_or(NAN);
+    };
+    double sum = 0;
+    for (const Row& above : rows.first(rows.size() - 1)) sum += value(above);
+    return sum != 0 && std::abs(sum - value(row)) <= 0.002 * std::abs(sum);
+  });
+}
+
+/// People do not type a name alike each time.
+std::string segment_named(std::string_view field) {
+  return lower_case(fmt::to_string(fmt::join(words_in(field), " ")));
 }
 
 }  // namespace
@@ -83,29 +118,31 @@ StoredLines parse_point_table(std::string_view text) {
   const PointColumns columns = columns_of(table, rows, stored.warnings);
   stored.stated = columns.stated;
   stored.radii_in_mm = columns.radii_in_mm;
+  if (!columns.passed_over.empty()) {
+    stored.warnings.push_back(
+        fmt::format("its column {} is not read; if it is the vessel's, call it radius or diameter",
+                    excerpt(columns.passed_over)));
+  }
 
   std::vector<Polyline> segments;
-  std::map<std::string_view, size_t> indices;
+  std::map<std::string, size_t> indices;
   for (const Row& row : rows) {
     on_line(row.line, [&] {
-      const std::string_view name = field_of(row, columns.segment);
+      if (is_total(row, rows, columns))
+        return stored.warnings.push_back(
+            fmt::format("line {} is a total, and is left out", row.line));
+      const std::string defined = keyword_of(field_of(row, columns.defined));
+      if (defined == "0" || defined == "false") return;
+      const std::string name = segment_named(field_of(row, columns.segment));
       if (columns.segment && name.empty()) fail("names no segment; fill it in on every line");
       const auto [segment, is_new] = indices.emplace(name, segments.size());
       if (is_new) segments.emplace_back();
       add_point(row, columns, segments[segment->second]);
     });
   }
-  if (columns.segment && !columns.segment_is_guessed) {
-    if (std::ranges::any_of(segments, seems_unordered))
-      stored.warnings.emplace_back(
-          "a segment's points jump about, and are linked as listed; sort them along the vessel, or "
-          "remove the segment column");
-    stored.lines = std::move(segments);
-  } else {
-    const size_t most_warnings = stored.warnings.size() + 1;
-    for (const Polyline& points : segments) add_loose_points(points, stored);
-    stored.warnings.resize(std::min(stored.warnings.size(), most_warnings));
-  }
+  const bool are_curves = columns.segment && !columns.segment_is_guessed;
+  for (const Polyline& points : segments)
+    (are_curves ? add_curve : add_loose_points)(points, stored);
   return stored;
 }
 

@@ -14,6 +14,21 @@ constexpr size_t kRoot = SIZE_MAX;
 constexpr size_t kColumns = 7;  // id, type, x, y, z, radius, parent
 constexpr std::string_view kSpace = "SPACE=";
 
+/// Those of a comment such as "OFFSET 1 2 3". Nothing if there is none; prose does not count.
+std::optional<Point> numbers_after(std::string_view key, const Table& table) {
+  for (const std::string& comment : table.comments) {
+    if (!lower_case(comment).starts_with(key)) continue;
+    const size_t start = comment.find_first_not_of(" \t,;|:=\"", key.size());
+    if (start == std::string::npos) continue;
+    const std::vector<Row> rows = Table(std::string_view(comment).substr(start)).rows;
+    if (rows.empty() || !number_in(rows[0].fields[0])) continue;
+    return about(excerpt(comment), [&] {
+      return checked_point({rows[0].number(0), rows[0].number(1), rows[0].number(2)});
+    });
+  }
+  return std::nullopt;
+}
+
 void refuse_cycles(const std::vector<size_t>& parents, std::span<const Row> rows) {
   std::vector<size_t> reached_from(parents.size(), kRoot);
   for (size_t start = 0; start < parents.size(); ++start) {
@@ -93,6 +108,7 @@ StoredLines parse_swc(std::string_view text) {
   if (rows.empty() && !table.rows.empty())
     fail("no line has the numbers id, type, x, y, z, radius and parent; check that it is SWC");
 
+  const Point offset = numbers_after("offset", table).value_or(Point{});
   Network network;
   std::unordered_map<int64_t, size_t> indices;
   for (const Row& row : rows) {
@@ -103,7 +119,8 @@ StoredLines parse_swc(std::string_view text) {
           !is_new)
         fail("line {} has the id {} too; give each point its own", rows[other->second].line,
              other->first);
-      network.points.push_back(checked_point({row.number(2), row.number(3), row.number(4)}));
+      network.points.push_back(checked_point(
+          {row.number(2) + offset[0], row.number(3) + offset[1], row.number(4) + offset[2]}));
       network.radii.push_back(checked_radius(row.number(5)));
     });
   }
@@ -124,8 +141,15 @@ StoredLines parse_swc(std::string_view text) {
 
   StoredLines stored{network.lines()};
   for (const std::string& comment : table.comments) {
-    if (comment.starts_with(kSpace))
-      stored.stated = coordinates_named(comment.substr(kSpace.size(), 3));
+    if (const std::string words = keyword_of(comment); words.starts_with("space="))
+      stored.stated = coordinates_named(words.substr(kSpace.size(), 3));
+  }
+  // Writers put the voxel size there whether or not they have applied it.
+  if (const auto scale = numbers_after("scale", table); scale && *scale != Point{1, 1, 1}) {
+    stored.unclear_system = fmt::format(
+        "its SCALE is {}, so its points may be voxel indices or millimetres; add --coordinates "
+        "voxels, ras or lps",
+        fmt::join(*scale, " "));
   }
   return stored;
 }

@@ -29,6 +29,7 @@ struct Columns {
 struct Object {
   int64_t line = 0;
   bool is_tube = false;
+  bool is_group = false;
   int64_t id = -1;
   int64_t parent = -1;
   Affine to_parent{};
@@ -80,7 +81,9 @@ std::vector<Object> objects_of(std::string_view text) {
       const size_t equals = line.find('=');
       const std::string key = equals == line.npos ? "" : keyword_of(line.substr(0, equals));
       const std::string value = lower_case(line.substr(equals + 1));
-      if (key == "objecttype") objects.push_back({lines.number(), keyword_of(value) == "tube"});
+      if (key == "objecttype")
+        objects.push_back(
+            {lines.number(), keyword_of(value) == "tube", keyword_of(value) == "group"});
       if (objects.empty()) return;
       const Row row{lines.number(), words_in(value)};
       if (!key.empty()) return set_field(objects.back(), key, row);
@@ -98,11 +101,13 @@ std::vector<Affine> maps_to_world(const std::vector<Object>& objects) {
   std::vector<std::vector<size_t>> children(objects.size());
   std::vector<Affine> maps(objects.size());
   std::vector<size_t> pending;
+  // In ITK a group that opens the scene holds every object that names no parent.
+  const size_t first = objects.size() > 1 && !objects[0].is_tube && !objects[0].is_group ? 1 : 0;
   for (size_t i = 0; i < objects.size(); ++i) {
     const Object& object = objects[i];
     maps[i] = object.to_parent;
     if (object.parent < 0) {
-      pending.push_back(i);
+      (i > first && objects[first].is_group ? children[first] : pending).push_back(i);
     } else if (const size_t count = indices.count(object.parent); count != 1) {
       fail("line {}: {} objects have this one's ParentID, {}, as their ID; exactly one must",
            object.line, count, object.parent);

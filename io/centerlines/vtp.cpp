@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "io/centerlines/formats.hpp"
+#include "io/centerlines/jumps.hpp"
 #include "io/centerlines/network.hpp"
 #include "io/centerlines/vtk_arrays.hpp"
 #include "io/limits.hpp"
@@ -98,14 +99,25 @@ Node array_in(Node piece, const char* parent, const char* name = nullptr) {
   return array;
 }
 
-Node radius_array(Node piece) {
+Node radius_array(Node data) {
   for (const std::string_view name :
        {"radius", "maximuminscribedsphereradius", "tuberadius", "radius_mm", "radii"}) {
-    for (const Node array : piece.child("PointData")) {
+    for (const Node array : data) {
       if (lower_case(array.attribute("Name").value()) == name) return array;
     }
   }
   return {};
+}
+
+/// One for each line, or none. Cells are counted from the vertices on.
+std::vector<double> radii_of_lines(const VtkFile& file, Node piece, size_t lines, Totals& totals) {
+  const Node array = radius_array(piece.child("CellData"));
+  if (!array) return {};
+  const size_t before = totals.cells.add(piece, "NumberOfVerts");
+  const size_t after =
+      totals.cells.add(piece, "NumberOfPolys") + totals.cells.add(piece, "NumberOfStrips");
+  const std::vector<double> all = file.numbers(array, before + lines + after);
+  return {all.begin() + before, all.end() - after};
 }
 
 std::vector<Polyline> lines_of(const VtkFile& file, Node piece, Totals& totals) {
@@ -115,9 +127,11 @@ std::vector<Polyline> lines_of(const VtkFile& file, Node piece, Totals& totals) 
   if (cells == 0) fail("holds points or a surface but no lines; give the file of the centerlines");
 
   const std::vector<double> xyz = file.numbers(array_in(piece, "Points"), 3 * points);
-  const Node radius = radius_array(piece);
+  const Node radius = radius_array(piece.child("PointData"));
   const std::vector<double> radii =
       radius ? file.numbers(radius, points) : std::vector<double>(points);
+  const std::vector<double> line_radii =
+      radius ? std::vector<double>() : radii_of_lines(file, piece, cells, totals);
   const std::vector<double> offsets = file.numbers(array_in(piece, "Lines", "offsets"), cells);
   if (!std::ranges::is_sorted(offsets))
     fail("the offsets of Lines go backwards; export the file again");
@@ -133,18 +147,29 @@ std::vector<Polyline> lines_of(const VtkFile& file, Node piece, Totals& totals) 
       const size_t i = index_below(points, connectivity[next], "connectivity");
       about(fmt::format("point {}", i), [&] {
         line.points.push_back(checked_point({xyz[3 * i], xyz[3 * i + 1], xyz[3 * i + 2]}));
-        line.radii_mm.push_back(checked_radius(radii[i]));
+        line.radii_mm.push_back(
+            checked_radius(line_radii.empty() ? radii[i] : line_radii[lines.size() - 1]));
       });
     }
   }
+  return lines;
+}
+
+void add_lines(const std::vector<Polyline>& lines, StoredLines& stored) {
   // Some programs write each link as a cell of its own.
   const auto is_link = [](const Polyline& line) { return line.points.size() == 2; };
-  return std::ranges::all_of(lines, is_link) ? Welded(lines).network.lines() : lines;
+  if (std::ranges::all_of(lines, is_link)) {
+    std::ranges::move(Welded(lines).network.lines(), std::back_inserter(stored.lines));
+  } else {
+    for (const Polyline& line : lines) add_curve(line, stored);
+  }
 }
 
 }  // namespace
 
 StoredLines parse_vtp(std::string_view text) {
+  if (text.starts_with("# vtk DataFile"))
+    fail("is a legacy VTK file, which is not read; save it as XML poly data, with ParaView");
   const VtkFile file(text);
   const Node data = file.root().child("PolyData");
   if (!data) fail("holds no PolyData; export it as VTK XML poly data");
@@ -152,8 +177,7 @@ StoredLines parse_vtp(std::string_view text) {
   if (const Node space = data.child("FieldData").find_child_by_attribute("Name", "SPACE"))
     stored.stated = coordinates_named(file.first_string(space));
   Totals totals;
-  for (const Node piece : data.children("Piece"))
-    std::ranges::move(lines_of(file, piece, totals), std::back_inserter(stored.lines));
+  for (const Node piece : data.children("Piece")) add_lines(lines_of(file, piece, totals), stored);
   return stored;
 }
 

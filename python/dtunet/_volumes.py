@@ -1,5 +1,6 @@
 """From arrays and images to the volumes that the library reads in place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -51,6 +52,7 @@ def volume_of(name: str, source: Any, affine: ArrayLike | None = None) -> Volume
 
     own = _checked_affine(name, source.affine)
     if own is not None and hasattr(getattr(source, "header", None), "get_xyzt_units"):
+        _check_voxel_size(name, own, source.header.get_zooms(), source.shape)
         own[:3] *= _MILLIMETRES.get(source.header.get_xyzt_units()[0], 1.0)
     stored = source.dataobj
     if all(hasattr(stored, part) for part in ("get_unscaled", "slope", "inter")):
@@ -65,6 +67,23 @@ def placed_volume_of(name: str, source: Any, affine: ArrayLike | None) -> Volume
     if volume.affine is None:
         raise TypeError(f"{name} has no affine; pass the 4x4 matrix from voxels to RAS millimetres")
     return volume
+
+
+def _check_voxel_size(
+    name: str, affine: NDArray[np.float64], zooms: Sequence[float], shape: Sequence[int]
+) -> None:
+    """As for a file. With a tilted gantry, pixdim may be the distance between slices' planes."""
+    axes = affine[:3, :3]
+    if not np.isfinite(axes).all() or np.linalg.det(axes) == 0:
+        return  # The library refuses it.
+    steps = np.linalg.norm(axes, axis=0)
+    planes = 1 / np.linalg.norm(np.linalg.inv(axes), axis=1)
+    for zoom, least, most, size in zip(zooms, planes, steps, shape, strict=False):
+        if size > 1 and zoom != 0 and not 0.99 * least <= abs(zoom) <= 1.01 * most:
+            raise InvalidArgumentError(
+                f"{name} has a voxel side of {most:.4g} by its affine and of {zoom:.4g} by its "
+                "pixdim; pass its array and the true affine"
+            )
 
 
 def _readable(name: str, source: Any) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Work on masks, in which every value but zero and NaN is vessel."""
+"""Work on masks, in which every label but zero and NaN is vessel, and a probability from 0.5."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ def thin(
     *,
     method: Literal["parallel", "lee", "soft", "euler", "boolean"] = "parallel",
     iterations: int | None = None,
+    fill_cavities: bool = False,
     device: str = "cpu",
     threads: int | None = None,
 ) -> NDArray[np.uint8]:
@@ -28,12 +29,15 @@ def thin(
         affine: Of an array. It only breaks ties alike in every axis order; RAS by default.
         method: The last three are the skeletons that a loss sees.
         iterations: Of those three; by default, enough for the widest vessel.
+        fill_cavities: Fill the holes that the mask encloses, which otherwise stay as shells.
     """
     volume = volume_of("mask", mask, affine)
     if volume.affine is None:
         volume = replace(volume, affine=np.eye(4))
     skeleton = volume.new_mask()
-    _context(device, threads).thin(volume.native(), skeleton.native(), method, iterations or 0)
+    _context(device, threads).thin(
+        volume.native(), skeleton.native(), method, iterations or 0, bool(fill_cavities)
+    )
     return skeleton.voxels
 
 

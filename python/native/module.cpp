@@ -119,10 +119,11 @@ nb::tuple extract(const Context& context, const Volume& scan, const Volume& lume
 }
 
 void thin(const Context& context, const Volume& mask, const Volume& skeleton, const char* method,
-          int64_t iterations) {
+          int64_t iterations, bool fill_cavities) {
   auto options = defaults<dtunet_thin_options>();
   options.method = method;
   options.iterations = iterations;
+  options.fill_cavities = fill_cavities;
   context.run([&] { return dtunet_thin(context.get(), &mask.view, &options, &skeleton.view); });
 }
 
@@ -165,7 +166,7 @@ void bind(nb::module_& module) {
       .def("extract", extract, "scan"_a, "lumen"_a, "centerline"_a, "models"_a, "mask"_a.none(),
            "brain_mask"_a, "overlap"_a.none(), "mirror"_a, "centerline_from"_a, "method"_a,
            "bridge_gaps"_a, "progress"_a.none())
-      .def("thin", thin, "mask"_a, "skeleton"_a, "method"_a, "iterations"_a)
+      .def("thin", thin, "mask"_a, "skeleton"_a, "method"_a, "iterations"_a, "fill_cavities"_a)
       .def("graph", graph, "mask"_a, "bridge_gaps"_a)
       .def("evaluate", evaluate, "predicted"_a, "truth"_a, "predicted_is"_a.none(),
            "truth_is"_a.none(), "thresholds_mm"_a, "region"_a.none(), "by_radius"_a);

@@ -87,6 +87,26 @@ def test_an_image_in_micrometres(lumen):
     assert_array_equal(image.affine, affine)
 
 
+def test_an_image_whose_sform_and_pixdim_differ(lumen):
+    image = nibabel.Nifti1Image(lumen.get_fdata(), lumen.affine)
+    image.set_sform(np.diag([3.0, 3.0, 3.0, 1.0]))
+    with pytest.raises(ValueError, match="pixdim"):
+        dtunet.graph(image)
+
+
+def test_probabilities(lumen, skeleton):
+    shares = 0.6 * lumen.get_fdata() + np.random.default_rng(1).uniform(0, 0.1, lumen.shape)
+    assert_array_equal(dtunet.thin(shares, lumen.affine), skeleton)
+
+
+def test_a_cavity_is_filled_if_asked():
+    solid = np.zeros((9, 9, 30), bool)
+    solid[2:7, 2:7, 2:28] = True
+    hollow = solid.copy()
+    hollow[4, 4, 15] = False
+    assert_array_equal(dtunet.thin(hollow, fill_cavities=True), dtunet.thin(solid))
+
+
 def test_an_image_in_another_axis_order(lumen):
     assert dtunet.evaluate(nibabel.as_closest_canonical(lumen), lumen).scores["dice"] == 1
 

@@ -135,6 +135,17 @@ TEST_F(ApiAndCommands, ThinAndGraph) {
   expect_graph_of_file(context.graph(mask), "out/label_graph.json");
 }
 
+TEST_F(ApiAndCommands, ProbabilitiesAreCutAtHalf) {
+  const Tensor shares = Tensor::empty(tube.grid.shape(), DType::f32);
+  for (int64_t i = 0; i < shares.count(); ++i)
+    shares.span<float>()[i] = 0.6F * tube.lumen.span<uint8_t>()[i] + 0.01F * (i % 7);
+  save("lumen.nii", tube.lumen, tube.grid);
+  run("graph lumen.nii -o out");
+  expect_graph_of_file(context.graph(view_of(shares, tube.grid)), "out/lumen_graph.json");
+  EXPECT_EQ(context.evaluate(view_of(shares, tube.grid), view_of(tube.lumen, tube.grid))[0].value,
+            1);
+}
+
 TEST_F(ApiAndCommands, Evaluate) {
   const io::Volume label = save_odd_label();
   save("truth.nii", tube.lumen, tube.grid);

@@ -72,6 +72,7 @@ TEST_F(ApiRefusals, Volumes) {
       {[](api::Volume& v) { v.affine[5] = 0; }, "singular"},
       {[](api::Volume& v) { v.affine[0] = NAN; }, "not finite"},
       {[](api::Volume& v) { v.affine[3] = INFINITY; }, "not finite"},
+      {[](api::Volume& v) { v.affine[0] = 0.0005; }, "unit seems wrong"},
       {[](api::Volume& v) { v.affine[12] = 40; }, "row by row"}};
   for (const auto& [change, words] : inputs) {
     api::Volume bad = mask;
@@ -137,7 +138,7 @@ TEST_F(ApiRefusals, AJobThatCannotBeDoneNamesTheApisOptions) {
 
 TEST_F(ApiRefusals, StructsOfALaterReleaseServeUntilTheyUseANewField) {
   struct {
-    dtunet_thin_options known{16 + sizeof(dtunet_thin_options), nullptr, 0};
+    dtunet_thin_options known{16 + sizeof(dtunet_thin_options), nullptr, 0, 0};
     int64_t later[2]{};
   } options;
   struct {
@@ -152,6 +153,15 @@ TEST_F(ApiRefusals, StructsOfALaterReleaseServeUntilTheyUseANewField) {
   options.later[1] = 1;
   expect(dtunet_thin(context.get(), &mask, &options.known, &mask), "update dtunet");
   EXPECT_EQ(api::version(), version());
+}
+
+TEST_F(ApiRefusals, StructsOfAnEarlierReleaseServe) {
+  const dtunet_thin_options options{offsetof(dtunet_thin_options, fill_cavities), nullptr, 0, 0};
+  EXPECT_EQ(dtunet_thin(context.get(), &mask, &options, &mask), DTUNET_OK);
+}
+
+TEST_F(ApiRefusals, AScanForAMask) {
+  expect(status_of([&] { context.graph(view_of(tube.image, tube.grid)); }), "threshold it first");
 }
 
 TEST_F(ApiRefusals, Models) {

@@ -68,7 +68,8 @@ TEST_F(Program, NoInputIsOverwritten) {
 }
 
 TEST_F(Program, AFullDiskLeavesNoFile) {
-  expect_error(dtunet("mask scan.nii.gz -o out/mask.nii", "ulimit -f 8;"), 1, "out/mask.nii");
+  expect_error(dtunet("mask scan.nii.gz -o out/mask.nii --modality ct", "ulimit -f 8;"), 1,
+               "out/mask.nii");
   EXPECT_THAT(files_in("out"), IsEmpty());
 }
 

@@ -47,7 +47,6 @@ TEST_F(Evaluate, GivesPerfectScoresWhateverValueTheForegroundHas) {
     EXPECT_EQ(scores.at(key), 0);
   EXPECT_THAT(dtunet("evaluate truth.nii.gz truth.nii.gz").out,
               testing::ContainsRegex("dice +1\n"));
-  EXPECT_THAT(dtunet("evaluate scan.nii.gz truth.nii.gz").err, HasSubstr("a mask and no scan"));
 }
 
 TEST_F(Evaluate, TakesAPredictionInAnyAxisOrderButOnNoOtherGrid) {
@@ -71,8 +70,10 @@ TEST_F(Evaluate, TakesAPredictionInAnyAxisOrderButOnNoOtherGrid) {
   expect_error(outcome, 1, "found/shifted.nii: its grid");
   const json all = outcome.json();
   EXPECT_EQ(all["failed"][0]["name"], "shifted");
-  ASSERT_EQ(all["cases"].size(), 50);
+  EXPECT_EQ(all["missing"], json::array({"shifted"}));
+  ASSERT_EQ(all["cases"].size(), 51);
   for (json one : all["cases"]) {
+    if (one["name"] == "shifted") continue;
     one["name"] = "0";
     EXPECT_EQ(one, all["cases"][0]);
   }
@@ -86,18 +87,18 @@ TEST_F(Evaluate, PairsExtractsResultsWithLabelsAndNamesWhatIsLeft) {
     put("found/" + name + "_centerline", kernels::thin_lee(half));
     write("found/" + name + "_summary.json", "{}");
   }
-  const Outcome outcome = dtunet("evaluate found labelsTr --json");
+  const Outcome outcome = dtunet("evaluate found labelsTr --json --only-predicted");
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("lone"), HasSubstr("stray")));
+  EXPECT_THAT(outcome.err, HasSubstr("stray"));
   EXPECT_EQ(outcome.json()["dice"], 1);
   EXPECT_EQ(outcome.json()["n"]["dice"], 2);
   EXPECT_EQ(outcome.json()["unpaired"],
             json({"labelsTr/lone.nii.gz", "found/stray_0000_lumen.nii.gz"}));
 
-  const json lines = result("found labelsTr --predicted-is centerline");
+  const json lines = result("found labelsTr --predicted-is centerline --only-predicted");
   EXPECT_TRUE(lines.at("dice").is_null());
   EXPECT_LT(lines["recall_1.0"], 0.8);
-  EXPECT_EQ(result("labelsTr found")["n"]["dice"], 2);
+  EXPECT_EQ(result("labelsTr found --only-predicted")["n"]["dice"], 2);
 }
 
 TEST_F(Evaluate, CountsAnEmptyPredictionAndKeepsNamesText) {
@@ -118,6 +119,46 @@ TEST_F(Evaluate, CountsAnEmptyPredictionAndKeepsNamesText) {
   EXPECT_EQ(files_in("seen").size(), 3);
   EXPECT_THAT(text_of("seen/a_evaluation.png"), StartsWith("\x89PNG"));
   EXPECT_THAT(dtunet("evaluate found truth").out, HasSubstr("3 scored, 1 of them empty"));
+}
+
+TEST_F(Evaluate, CountsAMissingOrBrokenPredictionAsEmpty) {
+  for (const std::string name : {"a", "b", "c"}) put("truth/" + name, tube.lumen);
+  for (const std::string name : {"crashed/a", "honest/a"}) put(name, tube.lumen);
+  for (const std::string name : {"honest/b", "honest/c"}) put(name, nothing);
+  write("crashed/c.nii.gz", text_of("truth/c.nii.gz").substr(0, 100));
+  const Outcome outcome = dtunet("evaluate crashed truth --json --csv scores.csv");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("no prediction for b, which counts as empty"));
+  EXPECT_DOUBLE_EQ(outcome.json()["dice"], 1.0 / 3);
+  EXPECT_EQ(outcome.json()["cases"], result("honest truth")["cases"]);
+  EXPECT_THAT(text_of("scores.csv"), HasSubstr("\nmissing,\"crashed\",\"b\",\"all\",0,0,"));
+}
+
+TEST_F(Evaluate, ScoresByLabelWhereMasksHaveSeveral) {
+  const auto labelled = [&](uint8_t first, uint8_t second) {
+    Tensor labels = first_slices(tube.lumen, 32, second);
+    for (int64_t i = 0; i < labels.count() / 2; ++i)
+      labels.span<uint8_t>()[i] = first * tube.lumen.span<uint8_t>()[i];
+    return labels;
+  };
+  for (const std::string name : {"one", "same", "swapped"}) put("truth/" + name, labelled(1, 2));
+  put("found/one", labelled(1, 1));
+  put("found/same", labelled(1, 2));
+  put("found/swapped", labelled(2, 1));
+  const json all = result("found truth");
+  EXPECT_EQ(all["dice"], 1);
+  // The two halves of the tube are equal.
+  EXPECT_DOUBLE_EQ(all["cases"][0]["groups"]["label 1"]["dice"], 2.0 / 3);
+  EXPECT_DOUBLE_EQ(all["cases"][0]["label_dice"], 1.0 / 3);
+  EXPECT_EQ(all["cases"][1]["groups"]["label 2"], json({{"dice", 1}, {"cldice", 1}}));
+  EXPECT_EQ(all["cases"][2]["groups"]["label 2"], json({{"dice", 0}, {"cldice", 0}}));
+
+  put("half", half);
+  const json plain = result("half.nii.gz truth/same.nii.gz");
+  EXPECT_FALSE(plain.contains("label_dice"));
+  EXPECT_EQ(plain["groups"]["label 1"]["recall_1.5"], 1);
+  EXPECT_LT(plain["groups"]["label 2"]["recall_1.5"], plain["recall_1.5"]);
+  EXPECT_FALSE(result("truth/same.nii.gz half.nii.gz").contains("groups"));
 }
 
 TEST_F(Evaluate, TestsTwoMethodsInPairs) {

@@ -89,8 +89,8 @@ TEST_F(Faults, LackOfMemoryOrThreadsNamesTheWayOut) {
 #endif
   const std::string limit = "ulimit -v 2000000;";
   expect_error(dtunet("phantom -o out --size 900,900,900 --threads 1", limit), 1, "ulimit -v");
-  const test::Outcome threadless =
-      dtunet("mask scan.nii.gz -o out/mask.nii --threads 3", limit + " OMP_STACKSIZE=2G");
+  const test::Outcome threadless = dtunet(
+      "mask scan.nii.gz -o out/mask.nii --modality ct --threads 3", limit + " OMP_STACKSIZE=2G");
   EXPECT_EQ(threadless.status, 1);
   EXPECT_THAT(threadless.err, HasSubstr("give fewer --threads"));
   EXPECT_THAT(files_in("out"), IsEmpty());

@@ -85,11 +85,13 @@ TEST_F(GivenFiles, LumenKeepsTheAnnotationsDataFileAndBlamesTheRightFile) {
 
 TEST_F(GivenFiles, AScanIsNotTakenForAMaskWithoutAWord) {
   draw("lines.nii", line);
-  expect_error(dtunet("lumen lines.nii scan.nii.gz -o out.nii"), 1, "scan.nii.gz: over a quarter");
-  expect_error(dtunet("convert scan.nii.gz out.swc"), 1, "scan.nii.gz: over a quarter");
-  const Outcome graph = dtunet("graph scan.nii.gz -o out");
+  expect_error(dtunet("lumen lines.nii scan.nii.gz -o out.nii"), 1, "scan.nii.gz: its values");
+  expect_error(dtunet("convert scan.nii.gz out.swc"), 1, "scan.nii.gz: its values");
+  draw("block.nii", [](int i, int /*j*/, int /*k*/) { return i < 15 ? 1 : 0; });
+  expect_error(dtunet("convert block.nii out.swc"), 1, "block.nii: over a quarter");
+  const Outcome graph = dtunet("graph block.nii -o out");
   EXPECT_EQ(graph.status, 0);
-  EXPECT_THAT(graph.err, HasSubstr("scan.nii.gz: over a quarter"));
+  EXPECT_THAT(graph.err, HasSubstr("block.nii: over a quarter"));
 }
 
 TEST_F(GivenFiles, ConvertLinksTheDotsOfAMask) {

@@ -102,7 +102,7 @@ TEST_F(CenterlineFiles, SwcTakesAnyOrderAndAnyDepth) {
       read("a.swc", "30 3 4 2.25 3 1 20\n10 1 1 2 3 1.5 -1\n20\t3 2.5 2 3 1.25 10\r\n").lines,
       {{{{4, 2.25, 3}, {2.5, 2, 3}, {1, 2, 3}}, {1, 1.25, 1.5}}});
   Polyline chain;
-  for (int i = 0; i < 100'000; ++i) chain.points.push_back({i / 8.0, 0, 0});
+  for (int i = 0; i < 100'000; ++i) chain.points.push_back({i / 64.0, 0, 0});
   EXPECT_TRUE(written_and_read("a.swc", {chain}).lines.at(0).points == chain.points);
 }
 
@@ -171,7 +171,7 @@ TEST_F(CenterlineFiles, TubesLieWhereItkPutsThem) {
 
 TEST_F(CenterlineFiles, MarkupsAreBelieved) {
   const std::string text = R"({"markups": [
-    {"type": "ClosedCurve", "coordinateSystem": "LPS", "controlPoints": [{"position": [1, 2, 3]},
+    {"type": "ClosedCurve", "coordinateSystem": "LPS", "controlPoints": [{"position": [1, 2, 3], "positionStatus": "DEFINED"},
      {"position": [0, 0, 0], "positionStatus": "undefined"}, {"position": [2, 2, 3]}]},
     {"type": "Plane"},
     {"type": "Line", "coordinateSystem": "RAS", "coordinateUnits": "um",
@@ -205,14 +205,11 @@ TEST_F(CenterlineFiles, TablesAreReadAsPeopleSaveThem) {
   }
   expect_same(read("a.csv", "Branch ID,x,y,z\nM1,1,1,1\nM2,5,5,5\nM1,2,1,1\n").lines,
               {{{{1, 1, 1}, {2, 1, 1}}}, {{{5, 5, 5}}}});
-  const Centerlines bare = read("a.txt", "7 1.5 2.5 3.5 0.5\n7 2 2 3 1\n");
-  expect_same(bare.lines, {{{{1.5, 2.5, 3.5}, {2, 2, 3}}, {0.5, 1}}});
-  EXPECT_THAT(bare.warnings.at(0), HasSubstr("segment,x,y,z,radius"));
 }
 
 TEST_F(CenterlineFiles, TablesThatLeaveDoubtAreRefused) {
   expect_refused("a.csv", "1,2,3,4\n2,2,3,4\n", "add a header");
-  expect_refused("a.csv", "1.5,2.5,3.5,1\n2,2,3,1\n", "add a header");
+  expect_refused("a.csv", "1.5,2.5,3.5,1.5\n2,2,3,1\n", "add a header");
   expect_refused("a.csv", "a,b,c\n1,2,3\n", "line 1: \"a b c\" does not name");
   expect_refused("a.csv", "x,y,z\nn/a,2,3\n1,2,3\n", "line 2: field 1");
   expect_refused("a.csv", "x,y,z\n1,5,2,5,3,5\n", "line 2: has 6 fields");
@@ -221,33 +218,115 @@ TEST_F(CenterlineFiles, TablesThatLeaveDoubtAreRefused) {
   expect_refused("a.csv", "\xFF\xFEx", "UTF-16");
 }
 
-TEST_F(CenterlineFiles, LoosePointsAreCutAtJumpsOrLinkedByNearness) {
+TEST_F(CenterlineFiles, LoosePointsAreCutAtJumpsButNotPutInOrder) {
   std::vector<std::string> rows;
   for (const double y : {0.5, 20.5}) {
     for (int x = 0; x < 40; ++x) rows.push_back(fmt::format("{},{},0\n", x, y));
   }
-  for (const char* warning : {"is cut there", "order is ignored"}) {
-    const Centerlines got = read("a.csv", fmt::to_string(fmt::join(rows, "")));
-    EXPECT_EQ(got.lines.size(), 2);
-    EXPECT_DOUBLE_EQ(length_along(got.lines), 78);
-    EXPECT_THAT(got.warnings.at(0), HasSubstr(warning));
-    std::ranges::shuffle(rows, std::mt19937(1));
+  const Centerlines got = read("a.csv", fmt::to_string(fmt::join(rows, "")));
+  EXPECT_EQ(got.lines.size(), 2);
+  EXPECT_DOUBLE_EQ(length_along(got.lines), 78);
+  EXPECT_THAT(got.warnings.at(0), HasSubstr("where they jump"));
+  std::ranges::shuffle(rows, std::mt19937(1));
+  expect_refused("a.csv", fmt::to_string(fmt::join(rows, "")), "--jumps");
+  expect_refused("a.csv", fmt::format("segment,x,y,z\n1,{}", fmt::join(rows, "1,")), "--jumps");
+
+  const char* fork = "x,y,z\n0,0,0\n1,0,0\n2,0,0\n3,0,0\n4,0,0\n1,0,0\n1,1,0\n";
+  EXPECT_DOUBLE_EQ(length_along(read("a.csv", fork).lines), 5);
+}
+
+TEST_F(CenterlineFiles, ACurveMayBeSparseWhereItIsStraightButNotJump) {
+  Polyline line;
+  for (const double x : {0, 1, 2, 3, 4, 5, 6, 30, 31, 32}) line.points.push_back({x, 0, 0});
+  for (const char* name : {"a.vtp", "a.mrk.json", "a.csv"}) {
+    expect_same(written_and_read(name, {line}).lines, {line});
+    Polyline rolled;
+    for (int i = 1; i <= 12; ++i) rolled.points.push_back({1.0 * (i % 12), 0, 0});
+    expect_refused(name, std::string(text_of(encode_centerlines(name, {rolled}))), "1 jump(s)");
   }
-  EXPECT_THAT(
-      read("a.csv", fmt::format("segment,x,y,z\n1,{}", fmt::join(rows, "1,"))).warnings.at(0),
-      HasSubstr("jump about"));
+}
+
+TEST_F(CenterlineFiles, ATrunkThatEachLineRepeatsCountsOnce) {
+  // As vmtk writes them: from the inlet to each outlet, each sampled by itself.
+  Lines lines;
+  for (const auto& [fork, step, side] :
+       {std::tuple(20.0, 0.5, 1), {20.0, 0.37, -1}, {8.0, 0.43, 1}}) {
+    Polyline& line = lines.emplace_back();
+    for (int i = 0; i * step < fork; ++i) line.points.push_back({i * step, 0, 0.03 * std::sin(i)});
+    for (int i = 0; i <= 20; ++i) line.points.push_back({fork + 0.3 * i, 0.4 * i * side, 0});
+    line.radii_mm.assign(line.points.size(), 1.2);
+  }
+  for (const char* name : {"a.vtp", "a.mrk.json", "a.csv"}) {
+    const Lines merged = written_and_read(name, lines).lines;
+    const LineFacts facts(merged);
+    EXPECT_NEAR(facts.length_mm, 20 + 3 * 10, 0.2);
+    EXPECT_EQ(facts.components, 1);
+    EXPECT_EQ(facts.loops, 0);
+    expect_same(written_and_read(name, merged).lines, merged);
+  }
+  const Lines side_by_side{{{{0, 0, 0}, {20, 0, 0}}, {1, 1}}, {{{0, 0, 0}, {20, 2, 0}}, {1, 1}}};
+  expect_same(written_and_read("a.csv", side_by_side).lines, side_by_side);
+}
+
+TEST_F(CenterlineFiles, ColumnsAndRowsThatAreNoPartOfALineAreLeftOut) {
+  const Lines bare{{kFork[0].points}};
+  const std::string rows = "1,2,3,{0}\n2.5,2,3,{0}\n4,2.25,3,{0}\n";
+  const auto table = [&](const std::string& header, const char* rest) {
+    return read("a.csv", header + '\n' + fmt::format(fmt::runtime(rows), rest)).lines;
+  };
+  expect_same(table("x,y,z,r,g,b", "255,0,0"), bare);
+  for (const char* unknown : {"-1", "NaN", "NA"}) expect_same(table("x,y,z,radius", unknown), bare);
+  expect_same(table("R,A,S,Diameter (CE),Diameter (MIS)", "3,2.4"),
+              {{kFork[0].points, {1.2, 1.2, 1.2}}});
+  for (const char* text :
+       {"segment,x,y,z\nleft M1,1,2,3\nLeft\xC2\xA0M1,2.5,2,3\nLeft  "
+        "M1,4,2.25,3\nTotal,7.5,6.25,9\n",
+        "label,r,a,s,defined\nA,1,2,3,1\nB,0,0,0,0\nC,2.5,2,3,1\nD,4,2.25,3,1\n"})
+    expect_same(read("a.csv", text).lines, bare);
+  EXPECT_EQ(read("a.csv", "x,y,z\n1,2,3\n2,2,3\n3,2,3\n4,2,3\n5,2,3\n15,10,15\n").lines.size(), 1);
+  expect_same(
+      read("a.fcsv", "F1,1,2,3,0,0,0,1,1,1,0,A,,,2,0\nF2,0,0,0,0,0,0,1,1,1,0,B,,,0,0\n").lines,
+      {{{{1, 2, 3}}}});
+}
+
+TEST_F(CenterlineFiles, SwcFollowsItsHeaderAndMayLackRadii) {
+  const std::string points = "1 0 -2 0 2 -1 -1\n2 0 -0.5 0 2 -1 1\n";
+  const Lines want{{{{1, 2, 3}, {2.5, 2, 3}}}};
+  for (const char* header :
+       {"# OFFSET 3 2 1\n# SCALE 1.0 1.0 1.0\n", "# offset by eye\n#Offset: 3,2,1\n"})
+    expect_same(read("a.swc", header + points).lines, want);
+  expect_refused("a.swc", "# OFFSET 3 2\n" + points, "field 3 is missing");
+  expect_refused("a.swc", "# SCALE 0.5 0.5 0.8\n" + points, "add --coordinates");
+  EXPECT_EQ(length_along(read("a.swc", "# SCALE 2 2 2\n" + points, {Coordinates::ras}).lines), 1.5);
+}
+
+TEST_F(CenterlineFiles, VtpMayHaveARadiusForEachLine) {
+  const Bytes bytes = encode_vtp({{kFork[0].points}, {{{9, 9, 9}, {9, 9, 7}}}},
+                                 {{"Radius", std::vector<double>{1.2, 0.5}}});
+  expect_same(read("a.vtp", text_of(bytes)).lines,
+              {{kFork[0].points, {1.2, 1.2, 1.2}}, {{{9, 9, 9}, {9, 9, 7}}, {0.5, 0.5}}});
+}
+
+TEST_F(CenterlineFiles, TubesWithoutAParentBelongToTheOpeningGroup) {
+  expect_same(
+      read(
+          "a.tre",
+          "ObjectType = Scene\nObjectType = Group\nTransformMatrix = 0 -1 0 1 0 0 0 0 1\n"
+          "Offset = 5 6 7\nEndGroup =\nObjectType = Tube\nID = 0\nNPoints = 1\nPoints =\n1 2 3 1\n")
+          .lines,
+      {{{{-3, -7, 10}}, {1}}});
 }
 
 TEST_F(CenterlineFiles, VesselsOfOneClassStayApart) {
   for (const int second_class : {1, 2}) {
-    std::string text = "x,y,z,label\n";
+    std::string text = second_class == 1 ? "x,y,z,vessel\n" : "x,y,z,label\n";
     for (const int y : {0, 20, 40, 60}) {
       for (int x = 0; x < 40; ++x)
         text += fmt::format("{},{},0,{}\n", x, y, y < 40 ? 1 : second_class);
     }
     const Centerlines got = read("a.csv", text);
     EXPECT_DOUBLE_EQ(length_along(got.lines), 4 * 39);
-    EXPECT_THAT(got.warnings, testing::Contains(HasSubstr("is cut there")).Times(1));
+    EXPECT_THAT(got.warnings, testing::Contains(HasSubstr("where they jump")).Times(1));
   }
 }
 
@@ -309,6 +388,12 @@ TEST(DrawnLines, AreConnectedAndThinHoweverTheyAreSampled) {
                   testing::Each(1));
     }
   }
+}
+
+TEST(DrawnTubes, DoNotNarrowWhereARadiusIsUnknown) {
+  const std::vector<Point> points{{2, 5, 8}, {6, 5, 8}, {10, 5, 8}, {14, 5, 8}};
+  EXPECT_EQ(vessel::draw_tubes({{points, {0, 2, 0, 2}}}, kScan).to_vector<uint8_t>(),
+            vessel::draw_tubes({{points, {2, 2, 2, 2}}}, kScan).to_vector<uint8_t>());
 }
 
 TEST(DrawnTubes, AreTheBallsAlongTheirLine) {

@@ -71,18 +71,32 @@ TEST(NiftiGeometry, NeitherFormIsCentredWithAWarning) {
   expect_corner(volume, {-0.5, 0.375, 1});
   EXPECT_THAT(volume.warnings, ElementsAre(HasSubstr("neither qform nor sform")));
   file.pixdim[3] = 0;
-  EXPECT_THAT(read_contents(file.whole()).warnings.back(), HasSubstr("voxel size of 0"));
+  EXPECT_THAT(test::error_of([&] { read_contents(file.whole()); }), HasSubstr("voxel size of 0"));
 }
 
 TEST(NiftiGeometry, UnitsBecomeMillimetres) {
   constexpr int kSeconds = 8;
+  for (const auto& [unit, mm] : {std::pair(1 | kSeconds, 1e3), {3 | kSeconds, 1e-3}, {0, 1.0}}) {
+    NiftiFile file;
+    file.units = unit;
+    if (mm != 1) {
+      EXPECT_THAT(test::error_of([&] { read_contents(file.whole()); }),
+                  HasSubstr("unit seems wrong"));
+    }
+    for (double& number : file.sform) number /= mm;
+    for (double& side : std::span(file.pixdim).last<3>()) side /= mm;
+    expect_corner(read_contents(file.whole()), {11, 20.75, 32});
+  }
+}
+
+TEST(NiftiGeometry, PixdimMustAgreeWithTheSformButForATilt) {
   NiftiFile file;
-  file.units = 1 | kSeconds;
-  expect_corner(read_contents(file.whole()), {11000, 20750, 32000});
-  file.units = 3 | kSeconds;
-  expect_corner(read_contents(file.whole()), {0.011, 0.02075, 0.032});
-  file.units = 0;
-  expect_corner(read_contents(file.whole()), {11, 20.75, 32});
+  file.sform[6] = 1;
+  EXPECT_NEAR(read_contents(file.whole()).grid.spacing()[2], std::sqrt(5), 1e-6);
+  file.pixdim[3] = 0;
+  EXPECT_NEAR(read_contents(file.whole()).grid.spacing()[2], std::sqrt(5), 1e-6);
+  file.pixdim[3] = 1.9;
+  EXPECT_THAT(test::error_of([&] { read_contents(file.whole()); }), HasSubstr("--spacing"));
 }
 
 TEST(NiftiGeometry, UnusableSformYieldsToAQformOrIsRefused) {
@@ -115,7 +129,7 @@ TEST(WriteVolume, CopiesTheStoredGeometryByteForByte) {
     NiftiFile input = with_qform();
     input.version = version;
     input.big_endian = true;
-    input.units = 3;
+    input.units = 2 | 8;
     input.sform_code = 4;
     input.sform[1] = 0.01;
     input.slope = 2;

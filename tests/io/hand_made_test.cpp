@@ -189,6 +189,11 @@ TEST_F(HandMade, LongLinesAndListsAreRefused) {
   expect_refused("dataset.json", '"' + line, "missing closing quote");
 }
 
+TEST_F(HandMade, NoJsonKeyMayComeTwice) {
+  expect_refused("dataset.json", R"({"labels": {"ignore": 2, "ignore": 3}})", "\"ignore\" twice");
+  expect_refused("a.mrk.json", R"({"markups": [], "markups": []})", "\"markups\" twice");
+}
+
 TEST_F(HandMade, HugeClaimsAreRefusedBeforeDecompressing) {
   const std::string skipping = replaced(kNrrd, "text", "bzip2\nendian: big\nbyte skip: 2000000000");
   expect_refused("a.nrrd", skipping, "skips more than 1073741824 bytes");

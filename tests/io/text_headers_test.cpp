@@ -1,5 +1,6 @@
 // NRRD and MetaImage files, laid out by hand from the formats' definitions.
 #include <algorithm>
+#include <cmath>
 
 #include <bzlib.h>
 #include <fmt/core.h>
@@ -106,11 +107,20 @@ TEST_F(TextHeaders, RawVoxelsMayBePaddedButNotOfAWiderType) {
                  "correct the size or the type");
 }
 
-TEST_F(TextHeaders, AMetaImageWithoutASpacingIsWarnedOf) {
-  const std::filesystem::path path = meta({{"ElementSpacing", "ElementSpaceing"}}, voxels);
-  EXPECT_THAT(
-      read_volume(path).warnings,
-      ElementsAre(path.native() + ": has no ElementSpacing, so its voxels are taken as 1 mm"));
+TEST_F(TextHeaders, AVoxelSizeIsNotMadeUp) {
+  expect_refusal(meta({{"ElementSpacing", "ElementSpaceing"}}, voxels), "no ElementSpacing; give");
+  expect_refusal(nrrd({{"space directions", "#"}}, voxels), "nor spacings; give");
+}
+
+TEST_F(TextHeaders, EveryFieldThatPlacesOrScalesAVolumeCounts) {
+  expect_clean(meta({{"Offset", "Offset = 0 0 0\nImagePosition"}}, voxels));
+  const Volume scaled = read_volume(meta(
+      {{"NDims",
+        "ElementToIntensityFunctionSlope = 2\nElementToIntensityFunctionOffset = -1024\nNDims"}},
+      voxels));
+  EXPECT_EQ(scaled.voxels.to_vector<float>()[3], -1018);
+  const Edits in_cm{{"space directions", "spacings: 0.05 0.1 2\nunits: \"cm\" \"cm\" \"mm\"\n#"}};
+  EXPECT_EQ(read_volume(nrrd(in_cm, voxels)).grid.spacing(), (Point{0.5, 1, 2}));
 }
 
 TEST_F(TextHeaders, EveryEncodingAndByteOrder) {
@@ -253,6 +263,7 @@ TEST_F(TextHeaders, ADataFileIsAnInput) {
 TEST_F(TextHeaders, ConversionKeepsEveryBitAndAShearedGrid) {
   test::NiftiFile file;
   file.sform = {0.5, 0.125, 0, 10, -0.25, 0.75, 0.5, 20, 0, -0.125, 2, 30};
+  file.pixdim[1] = std::hypot(0.5, 0.25);
   file.dim = {2, 1, 1};
   for (const auto& [datatype, width] : std::vector<std::pair<int, int>>{{2, 1},
                                                                         {256, 1},

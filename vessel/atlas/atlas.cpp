@@ -1,5 +1,6 @@
 #include "vessel/atlas/atlas.hpp"
 
+#include "io/overrides.hpp"
 #include "io/volume.hpp"
 #include "kernels/registration/tones.hpp"
 #include "kernels/topology/components.hpp"
@@ -53,6 +54,7 @@ io::Grid lattice_around(const io::Volume& brain) {
 
 Atlas Atlas::load(const fs::path& folder) {
   using namespace kernels;
+  const io::WithoutOverrides as_stored;
   Atlas atlas;
   const fs::path head_file = required_volume(folder, "template");
   const fs::path brain_file = required_volume(folder, "brain");

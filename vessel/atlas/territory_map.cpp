@@ -1,5 +1,6 @@
 #include "vessel/atlas/territory_map.hpp"
 
+#include "io/mask_values.hpp"
 #include "io/volume.hpp"
 #include "kernels/registration/spread_labels.hpp"
 #include "kernels/volume/crop.hpp"
@@ -34,7 +35,6 @@ Tensor named_labels(const Tensor& stored, const std::vector<std::string>& names)
   std::ranges::transform(stored.span<float>(), labels.data<uint8_t>(), [&](float value) -> uint8_t {
     if (!(value > 0 && value < kLabels)) return 0;
     const auto label = static_cast<uint8_t>(value);
-    if (label != value) fail("holds {}; resample labels from the nearest voxel", value);
     return names[label].empty() ? 0 : label;
   });
   return labels;
@@ -81,6 +81,7 @@ TerritoryMap::TerritoryMap(const std::filesystem::path& volume,
   const io::Volume stored = io::read_volume(volume);
   warnings = stored.warnings;
   const Tensor named = about(volume.native(), [&] {
+    io::round_labels(stored.voxels);
     Tensor found = named_labels(stored.voxels, names);
     expect_sides(found, stored.grid, names);
     if (std::ranges::min(stored.grid.spacing()) < 0.1)

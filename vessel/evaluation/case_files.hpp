@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <set>
 
 #include "io/centerlines.hpp"
 #include "vessel/evaluation/vessels.hpp"
@@ -11,7 +12,7 @@ namespace dtunet::vessel::evaluation {
 /// The files of one case. Each side is a mask or a centerline file.
 struct CaseFiles {
   struct Side {
-    std::filesystem::path path;
+    std::filesystem::path path;  ///< empty for a prediction that is missing, and counts as empty
     Kind kind = Kind::untold;
     std::optional<io::Coordinates> coordinates;
   };
@@ -21,6 +22,7 @@ struct CaseFiles {
   std::optional<std::filesystem::path> region;
   std::optional<std::filesystem::path> territories;
   std::optional<int> ignored_label;  ///< where the truth has it, nothing is scored
+  std::set<int> declared_labels;     ///< if there are any, the truth may have no other
 };
 
 /// What they hold, on one grid.
@@ -34,7 +36,8 @@ struct Case {
 
 using Warn = std::function<void(const std::vector<std::string>&)>;
 
-/// The grid is that of the first volume among truth, prediction, region and territories.
+/// The grid is that of the first volume among truth, prediction, region and territories. It grows
+/// to hold both masks where one is a crop.
 Case read_case(const CaseFiles& files, const Warn& warn);
 
 }  // namespace dtunet::vessel::evaluation

@@ -9,6 +9,7 @@ struct CaseScores {
   std::string name;
   bool empty = false;  ///< the prediction has no vessel
   Scores scores;
+  bool missing = false;  ///< or has no file that can be read, and counts as empty
 };
 
 /// Over the cases that have the score.

@@ -8,6 +8,7 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/error.hpp"
+#include "vessel/evaluation/labels.hpp"
 #include "vessel/evaluation/radius.hpp"
 #include "vessel/evaluation/statistics.hpp"
 
@@ -124,6 +125,22 @@ class LineScorer {
     }
   }
 
+  /// A predicted point goes with its nearest true one.
+  void add_by_true_label() {
+    const Vessels& truth = comparison_.truth;
+    const size_t first = scores_.size();
+    const std::map<float, int64_t> counts = label_counts(truth);
+    if (counts.empty()) return;
+    const std::vector<float> labels = values_at(truth.labels, comparison_.grid, truth.centerline);
+    for (const auto& count : counts) {
+      const auto has = [&](size_t point) { return labels[point] == count.first; };
+      add(
+          group_of_label(count.first),
+          [&](size_t i) { return has(distances_.of_predicted[i].index); }, has);
+    }
+    for (auto& score : std::span(scores_).subspan(first)) score.measure.by_true_label = true;
+  }
+
  private:
   static std::vector<double> mm_of(const std::vector<Neighbour>& neighbours, const Member& member) {
     std::vector<double> mm;
@@ -187,6 +204,8 @@ Scores score(const Comparison& comparison, const ScoreOptions& options, const Te
   lines.add_whole();
   if (options.by_radius) lines.add_by_radius();
   if (labels.defined()) lines.add_by_territory(labels);
+  lines.add_by_true_label();
+  add_label_overlaps(comparison, scores);
   return scores;
 }
 

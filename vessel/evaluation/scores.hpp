@@ -15,6 +15,7 @@ struct Measure {
   std::string group;  ///< empty for the whole case
   std::string name;
   Better better = Better::higher;
+  bool by_true_label = false;  ///< the group is the points of one of the truth's labels
 
   bool operator==(const Measure&) const = default;
 };
@@ -47,6 +48,7 @@ struct Distances {
 bool is_within(double mm, double threshold_mm);
 
 /// `labels` is the u8 or f32 volume of the territories on the comparison's grid, if there is one.
+/// Sides with labels get both kinds of score by label, among which `Labelled` chooses.
 Scores score(const Comparison& comparison, const ScoreOptions& options = {},
              const Tensor& labels = {});
 

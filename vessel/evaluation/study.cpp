@@ -1,5 +1,6 @@
 #include "vessel/evaluation/study.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
@@ -7,6 +8,7 @@
 #include "io/output_files.hpp"
 #include "tensor/error.hpp"
 #include "vessel/evaluation/case_files.hpp"
+#include "vessel/evaluation/labels.hpp"
 #include "vessel/evaluation/mask_files.hpp"
 #include "vessel/evaluation/picture.hpp"
 #include "vessel/evaluation/tables.hpp"
@@ -73,7 +75,8 @@ class StudyJob {
     return *request_.pictures / (name + "_evaluation.png");
   }
 
-  /// The predictions by their truth's name. The files that are left over go into `method`.
+  /// The predictions by their truth's name, with an empty path where there is none. The files that
+  /// are left over go into `method`.
   std::map<std::string, fs::path> pair_up(const MaskFiles& predictions, Method& method) {
     if (predictions.is_folder() != truth_.is_folder()) {
       fail("{} and {} are a file and a folder; give two files or two folders",
@@ -81,22 +84,18 @@ class StudyJob {
     }
     std::map<std::string, fs::path> pairs;
     std::set<fs::path> taken;
-    std::vector<std::string> lone_truths;
     for (const auto& [name, truth] : truth_.all()) {
       if (const auto file = predictions.find(name); file && taken.insert(*file).second) {
         pairs[name] = *file;
-      } else {
+      } else if (request_.only_predicted) {
         method.unpaired.push_back(truth);
-        lone_truths.push_back(name);
+      } else {
+        pairs[name] = "";
       }
     }
-    if (pairs.empty()) {
+    if (taken.empty()) {
       fail("{}: no case is named as one of {}, such as {}; call them NAME or NAME_lumen",
-           method.predictions.native(), request_.truth.native(), lone_truths.front());
-    }
-    if (!lone_truths.empty()) {
-      listener_.warn({fmt::format("{}: has no prediction for {}; left out of the means",
-                                  method.predictions.native(), fmt::join(lone_truths, ", "))});
+           method.predictions.native(), request_.truth.native(), truth_.all().begin()->first);
     }
     for (const auto& [name, file] : predictions.all()) {
       if (taken.contains(file)) continue;
@@ -111,16 +110,41 @@ class StudyJob {
     Method method{path, {}, {}, {}};
     const std::map<std::string, fs::path> pairs = pair_up(predictions, method);
     std::vector<CaseScores> cases;
-    for (const auto& [name, file] : pairs) {
-      try {
-        cases.push_back(score_case(name, file, predictions.kind(), with_pictures));
-      } catch (const Error& error) {
-        method.failed.push_back({name, error.what()});
-        listener_.failed(error.what());
+    Labelled labelled;
+    // Among centerline files, a missing one must not bring a Dice of its own.
+    const bool all_lines = std::ranges::all_of(
+        predictions.all(), [](const auto& file) { return io::is_centerline_name(file.second); });
+    const Kind missing_kind =
+        all_lines && predictions.kind() == Kind::untold ? Kind::centerline : predictions.kind();
+    for (int64_t done = 0; const auto& pair : pairs) {
+      const std::string& name = pair.first;
+      const auto attempt = [&](const fs::path& file, Kind kind) -> std::optional<std::string> {
+        try {
+          cases.push_back(score_case(name, file, kind, with_pictures, labelled));
+          return std::nullopt;
+        } catch (const Error& error) {
+          return error.what();
+        }
+      };
+      const bool has_file = !pair.second.empty();
+      std::optional<std::string> fault =
+          attempt(pair.second, has_file ? predictions.kind() : missing_kind);
+      // A crash must not score better than an empty mask. If the truth is at fault, this fails too.
+      if (fault && has_file && truth_.is_folder() && !attempt({}, missing_kind))
+        *fault += "; it counts as empty";
+      if (!fault && !has_file) {
+        fault = fmt::format(
+            "{}: has no prediction for {}, which counts as empty; to leave such cases out, add "
+            "--only-predicted",
+            path.native(), name);
       }
-      if (truth_.is_folder())
-        listener_.progressed(std::ssize(cases) + std::ssize(method.failed), std::ssize(pairs));
+      if (fault) {
+        method.failed.push_back({name, *fault});
+        listener_.failed(*fault);
+      }
+      if (truth_.is_folder()) listener_.progressed(++done, std::ssize(pairs));
     }
+    for (CaseScores& one : cases) labelled.sift(one.scores);
     method.cohort = Cohort(std::move(cases));
     return method;
   }
@@ -133,8 +157,8 @@ class StudyJob {
     return path;
   }
 
-  CaseScores score_case(const std::string& name, const fs::path& file, Kind kind,
-                        bool with_picture) {
+  CaseScores score_case(const std::string& name, const fs::path& file, Kind kind, bool with_picture,
+                        Labelled& labelled) {
     const fs::path& truth_file = truth_.all().at(name);
     const CaseFiles files{
         {file, kind, request_.coordinates},
@@ -142,17 +166,21 @@ class StudyJob {
          request_.coordinates ? request_.coordinates : request_.truth_coordinates},
         find_any(regions_, "region", name),
         find_any(labels_, "territories", name),
-        request_.ignored_label};
+        request_.ignored_label,
+        request_.declared_labels};
     const Case one = read_case(files, [&](const auto& messages) { listener_.warn(messages); });
 
-    const std::string subject = fmt::format("{} against {}", file.native(), truth_file.native());
+    const std::string subject =
+        file.empty() ? truth_file.native()
+                     : fmt::format("{} against {}", file.native(), truth_file.native());
     return about(subject, [&] {
       const Comparison comparison = compare_masks(one.predicted, one.truth, one.grid, one.region);
       CaseScores scored{name, comparison.predicted.centerline.empty(),
-                        score(comparison, options_, one.territories)};
+                        score(comparison, options_, one.territories), file.empty()};
+      labelled.note(comparison);
       for (const std::string& warning : comparison.warnings)
         listener_.warn({fmt::format("{}: {}", subject, warning)});
-      if (scored.empty)
+      if (scored.empty && !scored.missing)
         listener_.warn({subject + ": the prediction is empty, and counts as a failure"});
       if (with_picture) {
         outputs_.add(picture_path(name),

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "io/centerlines.hpp"
 #include "vessel/evaluation/cohort.hpp"
@@ -22,9 +23,11 @@ struct StudyRequest {
   std::optional<io::Coordinates> coordinates;  ///< of centerline files that state none
   std::vector<double> thresholds_mm = ScoreOptions().thresholds_mm;
   bool by_radius = false;
+  bool only_predicted = false;  ///< leave out the cases that have no prediction
 
   // What the truth's data set says.
   std::optional<int> ignored_label;
+  std::set<int> declared_labels;
   std::optional<io::Coordinates> truth_coordinates;  ///< `coordinates` goes before it
 
   // A file for all cases, or a folder with one for each.
@@ -44,9 +47,8 @@ struct Method {
 
   std::filesystem::path predictions;
   Cohort cohort;
-  /// Neither of these is among the cohort's cases.
-  std::vector<std::filesystem::path> unpaired;
-  std::vector<Failure> failed;
+  std::vector<std::filesystem::path> unpaired;  ///< not among the cohort's cases
+  std::vector<Failure> failed;  ///< among them as missing, if the prediction is at fault
 };
 
 struct Study {
@@ -63,7 +65,7 @@ class StudyListener {
   virtual void failed(const std::string& message) = 0;
 };
 
-/// Scores every case that has a partner, and writes the files. If a case fails, the rest go on.
+/// Scores every case that has a truth, and writes the files. If a case fails, the rest go on.
 Study run_study(const StudyRequest& request, StudyListener& listener);
 
 }  // namespace dtunet::vessel::evaluation

@@ -66,10 +66,12 @@ Json json_of(const Method& method) {
   Json json;
   for (const auto& [name, scores] : spreads_of(method.cohort))
     (name == "mean" ? json : json[name]) = json_of(scores);
-  for (const char* list : {"cases", "empty", "unpaired", "failed"}) json[list] = Json::array();
+  for (const char* list : {"cases", "empty", "missing", "unpaired", "failed"})
+    json[list] = Json::array();
   for (const CaseScores& one : method.cohort.cases) {
     json["cases"].push_back(json_of(one.scores, {{"name", one.name}}));
     if (one.empty) json["empty"].push_back(one.name);
+    if (one.missing) json["missing"].push_back(one.name);
   }
   for (const auto& path : method.unpaired) json["unpaired"].push_back(path.native());
   for (const auto& [name, error] : method.failed)
@@ -172,7 +174,10 @@ std::string to_csv(const Study& study) {
   };
   const auto add_method = [&](const Method& method) {
     for (const CaseScores& one : method.cohort.cases)
-      add(one.empty ? "empty" : "case", method.predictions, one.name, one.scores);
+      add(one.missing ? "missing"
+          : one.empty ? "empty"
+                      : "case",
+          method.predictions, one.name, one.scores);
     for (const auto& [row, scores] : spreads_of(method.cohort))
       add(row, method.predictions, "", scores);
   };

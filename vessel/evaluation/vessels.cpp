@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
+#include "tensor/error.hpp"
 #include "vessel/given_masks.hpp"
 #include "vessel/skeleton.hpp"
 
@@ -14,10 +16,13 @@ Vessels as_centerline(const Tensor& mask, const io::Grid& grid) {
 }
 
 Vessels as_lumen(const Tensor& mask, const io::Grid& grid) {
-  Points line = voxel_centres(skeleton(mask, grid, Thinning::lee), grid);
-  // Lee's method erases some bars, and a lumen must not pass for empty.
-  if (line.empty()) line = voxel_centres(skeleton(mask, grid, Thinning::parallel), grid);
-  return {std::move(line), mask, true};
+  Tensor line = skeleton(mask, grid, Thinning::lee);
+  // Lee's method erases some whole vessels, which would drop out of the scores.
+  const Tensor erased = kernels::without(
+      mask, kernels::components_touching(mask, line, kernels::Connectivity::corners));
+  if (kernels::count_foreground(erased) > 0)
+    line = kernels::either(line, skeleton(erased, grid, Thinning::parallel));
+  return {voxel_centres(line, grid), mask, true};
 }
 
 /// Whether a mask that was taken for a lumen has on average under two voxels in a cross-section.
@@ -26,10 +31,11 @@ bool is_only_a_line(const Vessels& vessels, Kind told) {
          is_only_lines(vessels.mask, std::ssize(vessels.centerline));
 }
 
-void warn_of_scan(const char* side, const Tensor& mask, std::vector<std::string>& warnings) {
+void check_fill(const char* side, const Tensor& mask, std::vector<std::string>& warnings) {
   if (!mask.defined() || !looks_like_scan(mask)) return;
+  about(side, [&] { expect_background(mask); });
   warnings.push_back(fmt::format(
-      "the {} fills over a quarter of the volume; check that it is a mask and no scan", side));
+      "{} fills over a quarter of the volume; check that it is a mask and no scan", side));
 }
 
 Tensor cut(const Tensor& mask, const Tensor& region) {
@@ -59,9 +65,10 @@ Vessels as_told(const GivenSide& side, const Tensor& region, const io::Grid& gri
 
 Comparison compare_masks(const GivenSide& predicted, const GivenSide& truth, const io::Grid& grid,
                          const Tensor& region) {
-  Comparison both{grid, {}, as_told(truth, region, grid), {}};
-  warn_of_scan("prediction", predicted.voxels, both.warnings);
-  warn_of_scan("truth", truth.voxels, both.warnings);
+  Comparison both{grid, {}, {}, {}};
+  check_fill("the prediction", predicted.voxels, both.warnings);
+  check_fill("the truth", truth.voxels, both.warnings);
+  both.truth = as_told(truth, region, grid);
   if (is_only_a_line(both.truth, truth.kind)) {
     both.truth = as_centerline(both.truth.mask, grid);
     both.warnings.emplace_back(
@@ -72,15 +79,17 @@ Comparison compare_masks(const GivenSide& predicted, const GivenSide& truth, con
   // Thinning shortens a vessel where the region cuts it. That happens to both sides or to neither.
   both.predicted = both.truth.is_lumen ? as_told(predicted, region, grid)
                                        : cut(as_told(predicted, {}, grid), region, grid);
-  if (!is_only_a_line(both.predicted, predicted.kind)) return both;
-  if (both.truth.is_lumen) {
+  const bool is_thin = is_only_a_line(both.predicted, predicted.kind);
+  if (is_thin && both.truth.is_lumen) {
     // Otherwise a few stray voxels would escape their Dice, and raise the mean.
     both.warnings.emplace_back(
         "the prediction is one voxel thin, and is scored as a lumen; if it is none, add "
         "--predicted-is centerline");
-  } else {
+  } else if (is_thin) {
     both.predicted = as_centerline(both.predicted.mask, grid);
   }
+  both.predicted.labels = predicted.labels;
+  both.truth.labels = truth.labels;
   return both;
 }
 

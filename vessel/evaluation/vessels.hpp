@@ -18,6 +18,8 @@ struct Vessels {
   /// What a centerline file tells in place of a mask. A radius of 0 is unknown.
   std::vector<double> radii_mm{};
   std::optional<kernels::BettiNumbers> topology{};
+  /// The f32 labels that the mask was made of, if they are known.
+  Tensor labels{};
 };
 
 /// A prediction and its truth, with their masks on one grid.
@@ -36,6 +38,7 @@ struct GivenSide {
   Tensor voxels;
   Kind kind = Kind::untold;
   Vessels sampled{};
+  Tensor labels{};  ///< f32, on the CPU
 };
 
 /// Thins the lumens by Lee's method, and keeps what lies in `region` if there is one.

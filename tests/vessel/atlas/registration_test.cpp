@@ -229,7 +229,8 @@ TEST_F(MaskWithAtlas, WritesTheMaskAndTerritoriesThatEvaluateTakes) {
 }
 
 TEST_F(MaskWithAtlas, WritesNothingWhenItFails) {
-  expect_error(dtunet("mask scan.nii.gz -o out/mask.nii --atlas atlas"), 1, "does not fit");
+  expect_error(dtunet("mask scan.nii.gz -o out/mask.nii --atlas atlas --modality ct"), 1,
+               "does not fit");
   expect_error(mask("--territories atlas/territories.nii.gz"), 1, "input");
   expect_error(mask("--territories ./out/mask.nii"), 1, "two outputs");
   expect_error(dtunet("mask head.nii -o out/mask.nii --territories out/t.nii"), 2, "--atlas");

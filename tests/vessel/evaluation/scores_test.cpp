@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/topology/thinning.hpp"
+#include "kernels/volume/maps.hpp"
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/support.hpp"
 #include "vessel/evaluation/picture.hpp"
@@ -147,6 +148,16 @@ TEST(CaseScore, OfOneVoxelOrOfABarThatLeeErasesIsPerfectAgainstItself) {
     EXPECT_EQ(got.at("ascd_mm"), 0);
   }
   EXPECT_GT(erased, 0);
+}
+
+TEST(CaseScore, MissesAVesselThatLeeErasesBesideOneThatItKeeps) {
+  const Tensor bar = Mask::solid({2, 2, 30}).placed({3, 3, 3}, kExtent).on(Device::cpu());
+  const Tensor line = Mask::solid({1, 1, 30}).placed({3, 13, 3}, kExtent).on(Device::cpu());
+  ASSERT_EQ(Mask::of(kernels::thin_lee(bar)).count(), 0);
+  auto got = by_name(
+      score(compare_masks({line, Kind::lumen}, {kernels::either(bar, line), Kind::lumen}, kGrid)));
+  EXPECT_NEAR(got.at("recall_1.0"), 0.5, 0.02);
+  EXPECT_NEAR(got.at("cldice"), 2.0 / 3, 0.02);
 }
 
 TEST(ThinMask, IsACenterlineAsTheTruthUnlessItIsCalledALumen) {
