@@ -28,11 +28,12 @@ float blood_in(const Tensor& hu, const Tensor& brain) {
   const Tensor bright = threshold(hu, kMostBrain, brain);
   const Tensor largest = largest_component(bright, Connectivity::corners);
   if (std::ranges::max(bounding_box(largest).extent.shape()) < kLeastLength) return kUsualBlood;
-  const Tensor vessels = remove_small_components(bright, count_foreground(largest) / 8).mask;
+  const Tensor vessels =
+      remove_small_components(bright, std::min<int64_t>(count_foreground(largest) / 8, 100)).mask;
   const Tensor cores = plateaus(hu, vessels, 0.6F, 1.2F);
   const bool any_wide = count_foreground(cores) >= 10;
   const float level =
-      percentiles(masked(hu, any_wide ? cores : vessels), {any_wide ? 85.0 : 98.0}, 0)[0];
+      percentiles(masked(hu, any_wide ? cores : vessels), {any_wide ? 90.0 : 98.0}, 0)[0];
   return std::clamp(level, 140.0F, 1100.0F);
 }
 

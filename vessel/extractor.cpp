@@ -12,6 +12,7 @@
 #include "kernels/volume/filters.hpp"
 #include "kernels/volume/maps.hpp"
 #include "models/network.hpp"
+#include "vessel/gaps.hpp"
 #include "vessel/workspace.hpp"
 
 namespace dtunet::vessel {
@@ -116,7 +117,6 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   const Orientation orientation(grid);
   Tensor image = orientation.to_canonical(scan.to(workspace));
 
-  const kernels::Extent whole = kernels::Extent::of(image);
   Preprocessor preprocessor(orientation.grid(),
                             mask.defined() ? orientation.to_canonical(mask.to(workspace)) : mask,
                             options_.brain_mask);
@@ -133,7 +133,8 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
           ? predict(members_.front(), std::move(image), framing, result.facts, progress)
           : average(std::exchange(image, {}), preprocessor, result.facts, progress);
   clock.lap("network");
-  Segmentation found = segment(std::exchange(prediction, {}), framing, whole, result.facts);
+  Segmentation found =
+      segment(std::exchange(prediction, {}), framing, orientation.grid(), result.facts);
   if (options_.graph && framing.space)
     result.searched = kernels::either(result.searched, found.lumen);
   for (Tensor* volume : {&found.lumen, &found.line, &found.probability, &result.searched}) {
@@ -157,11 +158,12 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
 }
 
 Extractor::Segmentation Extractor::segment(const Prediction& prediction, const Framing& framing,
-                                           kernels::Extent whole, ExtractionFacts& facts) const {
+                                           const io::Grid& grid, ExtractionFacts& facts) const {
   const auto& [probabilities, sure, box, density] = prediction;
   const Tensor& probability = probabilities.front();
-  Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold),
-                                    part_of(framing.allowed, box, probability.device()));
+  const kernels::Extent whole{grid.size[2], grid.size[1], grid.size[0]};
+  const Tensor allowed = part_of(framing.allowed, box, probability.device());
+  Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold), allowed);
   Tensor seeds = sure;
   if (framing.space) {
     const VesselSpace space = framing.space->part(box, whole);
@@ -171,6 +173,11 @@ Extractor::Segmentation Extractor::segment(const Prediction& prediction, const F
   }
   if (seeds.defined())
     lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
+  if (settings().bridge_threshold > 0) {
+    lumen = close_gaps(lumen, probability, grid.spacing(),
+                       static_cast<float>(settings().bridge_threshold));
+    if (allowed.defined()) lumen = kernels::both(lumen, allowed);
+  }
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
   const kernels::Components kept = kernels::remove_small_components(

@@ -79,7 +79,7 @@ class Extractor {
                      const Progress& progress) const;
   Prediction average(const Tensor& image, Preprocessor& preprocessor, ExtractionFacts& facts,
                      const Progress& progress);
-  Segmentation segment(const Prediction& prediction, const Framing& framing, kernels::Extent whole,
+  Segmentation segment(const Prediction& prediction, const Framing& framing, const io::Grid& grid,
                        ExtractionFacts& facts) const;
 
   bool holds_two_volumes() const { return members_.size() > 1 || options_.network_centerline; }

@@ -243,9 +243,14 @@ void add_vessels(Scene& scene, bool ct, Site site, const Values& values, Chance&
   if (chance.happens(site == Site::brain ? 0.08F : 0.2F)) return;
   const bool carotid = site == Site::base && chance.happens(0.35F);
   const bool sinus = ct && site != Site::brain && !carotid && chance.happens(0.4F);
-  // In time of flight, slow blood fades.
-  for (const Vessel& vessel :
-       grow_trees(scene, {values.blood, ct ? 0.7F : 0.35F, carotid, sinus}, chance)) {
+  Flora flora{.blood = values.blood, .faintest = 0.7F, .carotid = carotid, .sinus = sinus};
+  if (!ct) {
+    // In time of flight slow blood fades, and what is wide and flat is fat.
+    flora.faintest = 0.35F;
+    flora.widest = scene.anatomy.brain.value == 0 ? 10 : 6;
+    flora.flattest = 0.9F;
+  }
+  for (const Vessel& vessel : grow_trees(scene, flora, chance)) {
     vessel.add_to(scene);
     add_neighbours(scene, vessel, ct, site, values, chance);
   }

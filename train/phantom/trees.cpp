@@ -43,7 +43,7 @@ class Garden {
     if (flora_.sinus) plant_sinus();
     for (int tree = 0; tree < trees; ++tree) {
       plant(tree == 0 && buds_.empty() && chance_.happens(0.4F)
-                ? chance_.scale(3, kMostPhantomRadius)
+                ? chance_.scale(3, flora_.widest)
                 : chance_.scale(0.7F, chance_.happens(0.4F) ? 5 : 2));
     }
     while (!buds_.empty()) {
@@ -85,7 +85,8 @@ class Garden {
 
   /// Veins and sinuses may be ribbons and arteries oval, but none under two voxels thick.
   float flatness_for(float radius_in_voxels, bool vein) {
-    const float flatness = chance_.sometimes(vein ? 0.7F : 0.25F, 0.3F, vein ? 3.5F : 1.8F);
+    const float flatness = chance_.sometimes(
+        vein ? 0.7F : 0.25F, 0.3F, vein ? flora_.flattest : std::min(flora_.flattest, 1.8F));
     return std::min(flatness, std::sqrt(std::max(radius_in_voxels * radius_in_voxels - 1, 0.0F)));
   }
 

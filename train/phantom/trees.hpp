@@ -8,10 +8,12 @@ constexpr float kMostPhantomRadius = 15;  // in voxels
 
 /// Which vessels a scene has.
 struct Flora {
-  float blood;            // an artery's value
-  float faintest = 0.8F;  // the share of its contrast that a thin artery has at least
-  bool carotid = false;   // a wide artery that winds through whatever is in its way
-  bool sinus = false;     // a wide vein on the skull
+  float blood;                        // an artery's value
+  float faintest = 0.8F;              // the share of its contrast that a thin artery has at least
+  float widest = kMostPhantomRadius;  // in voxels
+  float flattest = 3.5F;              // the most flattening of a vein
+  bool carotid = false;               // a wide artery that winds through whatever is in its way
+  bool sinus = false;                 // a wide vein on the skull
 };
 
 /// Random vessel trees that pass through a small scene, whose anatomy they heed: some lie against
