@@ -188,7 +188,8 @@ class Loop {
     vessel::Extractor extractor(state_.model, {.device = context_.device,
                                                .precision = precision_,
                                                .network_centerline = own_centerline,
-                                               .graph = std::nullopt});
+                                               .graph = std::nullopt,
+                                               .force = true});
     Validation validation{.step = history_.steps(), .names = {}, .scores = {}};
     for (const Fingerprint& known : state_.cases) {
       if (known.validates) validation.names.push_back(known.name);

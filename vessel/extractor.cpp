@@ -13,6 +13,7 @@
 #include "kernels/volume/maps.hpp"
 #include "models/network.hpp"
 #include "vessel/gaps.hpp"
+#include "vessel/plausibility.hpp"
 #include "vessel/workspace.hpp"
 
 namespace dtunet::vessel {
@@ -126,6 +127,12 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   if (options_.graph) {
     result.searched = framing.space ? on_grid_of(image, framing.space->brain) : framing.allowed;
   }
+  // A model with other intensities may be meant for another organ.
+  std::optional<Plausibility> plausibility;
+  if (framing.levels && !options_.force) {
+    const bool mr = settings().modality == models::Modality::mr;
+    plausibility.emplace(image, orientation.grid(), mr ? framing.levels : std::nullopt);
+  }
   clock.lap("mask");
 
   Prediction prediction =
@@ -135,6 +142,7 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   clock.lap("network");
   Segmentation found =
       segment(std::exchange(prediction, {}), framing, orientation.grid(), result.facts);
+  if (plausibility) plausibility->expect(found.lumen, result.facts.lumen_voxels);
   if (options_.graph && framing.space)
     result.searched = kernels::either(result.searched, found.lumen);
   for (Tensor* volume : {&found.lumen, &found.line, &found.probability, &result.searched}) {

@@ -47,16 +47,19 @@ float median_of_signal(Sorted values, float dark) {
 
 /// A ball of 4 mm radius fits into most of a brain, but into few vessels.
 bool shows_vessels_alone(const Tensor& scan, const io::Grid& grid, float blank) {
-  const auto millimetres = [&](int axis) {
-    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
-    return std::clamp<int64_t>(std::llround(length), 1, grid.size[axis]);
-  };
-  const Tensor shown = threshold(
-      resample(threshold(scan, blank), {millimetres(2), millimetres(1), millimetres(0)}), 0.25F);
+  const Tensor shown = threshold(resample(threshold(scan, blank), extent_at(grid, 1)), 0.25F);
   return 4 * count_foreground(erode(shown, 4)) <= count_foreground(shown);
 }
 
 }  // namespace
+
+Extent extent_at(const io::Grid& grid, double mm) {
+  const auto voxels = [&](int axis) {
+    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
+    return std::clamp<int64_t>(std::llround(length / mm), 1, grid.size[axis]);
+  };
+  return {voxels(2), voxels(1), voxels(0)};
+}
 
 Levels tissue_levels(const Tensor& scan, const io::Grid& grid) {
   std::vector<float> measured = sorted_sample(scan);
