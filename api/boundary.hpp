@@ -76,6 +76,10 @@ template <>
 inline constexpr size_t kFirstSize<dtunet_thin_options> = offsetof(dtunet_thin_options,
                                                                    fill_cavities);
 
+template <>
+inline constexpr size_t kFirstSize<dtunet_extract_options> = offsetof(dtunet_extract_options,
+                                                                      force);
+
 void expect_struct_size(std::string_view name, size_t given, size_t first);
 /// A later release's fields are harmless while they hold their defaults.
 void expect_no_later_fields(std::string_view name, const void* given, size_t size, size_t known);

@@ -215,6 +215,7 @@ typedef struct dtunet_extract_options {
   int64_t no_brain_mask;     /* without `mask`, search all of a CT */
   int64_t mirror;
   int64_t bridge_gaps;
+  int64_t force; /* keep a result that no angiogram of a head gives */
 } dtunet_extract_options;
 
 /* The strings last for ever. */

@@ -129,6 +129,7 @@ struct ExtractOptions {
   bool mirror = false;
   bool graph = true;
   bool bridge_gaps = false;
+  bool force = false;
 };
 
 struct Extraction {
@@ -186,6 +187,7 @@ class Context {
     given.no_brain_mask = !options.brain_mask;
     given.mirror = options.mirror;
     given.bridge_gaps = options.bridge_gaps;
+    given.force = options.force;
     Extraction result{sized<dtunet_summary>(), {}};
     dtunet_graph* found = nullptr;
     finish(dtunet_extract(get(), &scan, &given, address(lumen), address(centerline),

@@ -32,6 +32,7 @@ vessel::ExtractOptions options_of(const dtunet_extract_options& given,
       chosen<bool>("centerline", given.centerline, {{"thinning", false}, {"network", true}});
   options.graph = vessel::GraphOptions{.bridge_gaps = given.bridge_gaps != 0};
   if (!wants_graph) options.graph.reset();
+  options.force = given.force != 0;
   options.results_on_cpu = false;
   return options;
 }

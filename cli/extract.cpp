@@ -125,6 +125,8 @@ void add_extract(CLI::App& app, Session& session) {
           "--overlap", options.overlap,
           "Share by which windows overlap, instead of the model's; 0 is the paper's plain tiling")
       ->check(number_within(0, 0.9));
+  command.add_flag("--force", options.force,
+                   "Keep a result that no angiogram of a head gives, such as a T1 scan's");
   command.add_flag("--mirror", options.mirror,
                    "Average the eight mirror images of each window, at eight times the cost");
   command

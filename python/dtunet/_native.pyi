@@ -32,6 +32,7 @@ class Context:
         centerline_from: str,
         method: str,
         bridge_gaps: bool,
+        force: bool,
         progress: Callable[[int, int], object] | None,
     ) -> tuple[dict[str, Any], dict[str, Any]]: ...
     def thin(

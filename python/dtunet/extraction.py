@@ -64,6 +64,7 @@ class Extractor:
         centerline: Literal["thinning", "network"] = "thinning",
         method: Literal["parallel", "lee"] = "parallel",
         bridge_gaps: bool = False,
+        force: bool = False,
         progress: Progress | None = None,
     ) -> Extraction:
         """Finds the lumen, centerline and graph of a CTA or MRA.
@@ -78,6 +79,7 @@ class Extractor:
             centerline: Whether it is the lumen's skeleton or the network's own output.
             method: Of thinning.
             bridge_gaps: Let the graph rejoin vessels across short gaps.
+            force: Keep a result that no angiogram of a head gives.
             progress: Called with the network's runs done and their total, on the calling thread.
                 An exception in it ends the call, and is raised from here.
         """
@@ -95,6 +97,7 @@ class Extractor:
             centerline_from=centerline,
             method=method,
             bridge_gaps=bool(bridge_gaps),
+            force=bool(force),
             progress=progress,
         )
         return Extraction(lumen.voxels, skeleton.voxels, _graph_of(graph), Summary(**summary))
@@ -112,6 +115,7 @@ def extract(
     centerline: Literal["thinning", "network"] = "thinning",
     method: Literal["parallel", "lee"] = "parallel",
     bridge_gaps: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
     device: str = "auto",
     precision: Precision = "auto",
@@ -132,6 +136,7 @@ def extract(
         centerline=centerline,
         method=method,
         bridge_gaps=bridge_gaps,
+        force=force,
         progress=progress,
     )
 

@@ -95,7 +95,7 @@ nb::dict result_of(const Context& context, void (*free)(Handle*), Work work,
 nb::tuple extract(const Context& context, const Volume& scan, const Volume& lumen,
                   const Volume& centerline, const std::vector<const Model*>& models,
                   const Volume* mask, bool brain_mask, std::optional<double> overlap, bool mirror,
-                  const char* centerline_from, const char* method, bool bridge_gaps,
+                  const char* centerline_from, const char* method, bool bridge_gaps, bool force,
                   nb::handle progress) {
   std::vector<const dtunet_model*> handles(models.size());
   std::ranges::transform(models, handles.begin(), [](auto* model) { return model->handle.get(); });
@@ -109,6 +109,7 @@ nb::tuple extract(const Context& context, const Volume& scan, const Volume& lume
   options.no_brain_mask = !brain_mask;
   options.mirror = mirror;
   options.bridge_gaps = bridge_gaps;
+  options.force = force;
   auto summary = defaults<dtunet_summary>();
   const auto work = [&](dtunet_graph** graph) {
     return dtunet_extract(context.get(), &scan.view, &options, &lumen.view, &centerline.view, graph,
@@ -165,7 +166,7 @@ void bind(nb::module_& module) {
       .def("cancel", [](const Context& context) { dtunet_context_cancel(context.get()); })
       .def("extract", extract, "scan"_a, "lumen"_a, "centerline"_a, "models"_a, "mask"_a.none(),
            "brain_mask"_a, "overlap"_a.none(), "mirror"_a, "centerline_from"_a, "method"_a,
-           "bridge_gaps"_a, "progress"_a.none())
+           "bridge_gaps"_a, "force"_a, "progress"_a.none())
       .def("thin", thin, "mask"_a, "skeleton"_a, "method"_a, "iterations"_a, "fill_cavities"_a)
       .def("graph", graph, "mask"_a, "bridge_gaps"_a)
       .def("evaluate", evaluate, "predicted"_a, "truth"_a, "predicted_is"_a.none(),
