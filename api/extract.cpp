@@ -37,9 +37,9 @@ vessel::ExtractOptions options_of(const dtunet_extract_options& given,
   return options;
 }
 
-/// Chooses a built-in model if there is none, and says why.
-void choose(dtunet_context& context, const Tensor& scan, const io::Grid& grid,
-            dtunet_context::Models& models) {
+/// Chooses a built-in model if there is none, and says why. Returns the scan in its units.
+Tensor choose(dtunet_context& context, const Tensor& scan, const io::Grid& grid,
+              dtunet_context::Models& models) {
   const vessel::ModelChoice choice(scan, models.empty() ? nullptr : &models.front()->settings);
   if (models.empty()) models = {shared_model(choice.builtin())};
   const models::Settings& settings = models.front()->settings;
@@ -52,6 +52,7 @@ void choose(dtunet_context& context, const Tensor& scan, const io::Grid& grid,
   }
   for (const std::string& warning : choice.warnings(settings, grid))
     context.log(DTUNET_WARNING, warning);
+  return choice.in_units_of(settings, scan);
 }
 
 dtunet_summary summary_of(const vessel::ExtractionFacts& facts, models::Modality modality,
@@ -96,9 +97,9 @@ dtunet_status dtunet_extract(dtunet_context* context, const dtunet_volume* scan,
     vessel::ExtractionFacts facts;
     context->run({&input, mask.get(), lumen_output.get(), centerline_output.get()}, [&] {
       const Device workspace = vessel::workspace_for(input.voxels(), device, false);
-      const Tensor image = input.read(DType::f32, workspace, device);
+      Tensor image = input.read(DType::f32, workspace, device);
       const Tensor allowed = mask ? mask->read_mask_like(input, workspace, device) : Tensor();
-      choose(*context, image, input.grid(), models);
+      image = choose(*context, image, input.grid(), models);
       vessel::Stopwatch clock;
       vessel::Extraction result = context->extractor(models, wanted)(
           image, input.grid(), allowed, clock,

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/dicom.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {
@@ -37,6 +38,18 @@ CLI::Validator number_within(double least, double most) {
     return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, least, most);
   };
   return {fault, ""};
+}
+
+void add_series_option(CLI::App& command) {
+  command
+      .add_option_function<std::string>("--series", io::choose_dicom_series,
+                                        "The one to take where DICOM holds several")
+      ->type_name("NUMBER");
+}
+
+void add_overwrite_option(CLI::App& command, bool& overwrite) {
+  command.add_flag("--overwrite", overwrite,
+                   "Also replace files that were changed, or not written by dtunet for this input");
 }
 
 void add_precision_option(CLI::App& command, std::string& precision) {

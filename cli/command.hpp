@@ -41,6 +41,9 @@ CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& p
   return command.add_option_function<std::string>(name, set, description);
 }
 
+/// For a command that reads scans.
+void add_series_option(CLI::App& command);
+void add_overwrite_option(CLI::App& command, bool& overwrite);
 void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
                          std::span<const vessel::NamedThinning> offered = vessel::kPlainThinnings);

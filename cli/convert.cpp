@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
+#include "io/dicom.hpp"
 #include "io/foreign_formats.hpp"
 #include "train/tubetk.hpp"
 
@@ -30,9 +31,9 @@ void run_convert(const vessel::ConvertRequest& request, Session& session) {
   io::refuse_foreign_format(request.input);
   if (const std::string misuse = request.misuse(); !misuse.empty())
     throw CLI::ValidationError(misuse);
-  if (std::error_code unreadable; std::filesystem::is_directory(request.input, unreadable)) {
+  std::error_code unreadable;
+  if (std::filesystem::is_directory(request.input, unreadable) && !io::is_dicom(request.input))
     return convert_dataset(request, session);
-  }
   const vessel::Converted converted = vessel::convert(request);
   session.console.warn(converted.warnings);
   session.console.note(fmt::format("{}: {}", request.output.string(), converted.holds));
@@ -59,6 +60,7 @@ void add_convert(CLI::App& app, Session& session) {
   command.add_flag("--centerline", request->centerline,
                    "Draw the lines alone, not tubes of their radii");
   add_coordinates_option(command, request->coordinates);
+  add_series_option(command);
   command.callback([request, &session] { run_convert(*request, session); });
 }
 

@@ -104,7 +104,9 @@ void add_extract(CLI::App& app, Session& session) {
                                   "dtunet extract head.nii.gz more_scans/ -o results");
   const auto given = std::make_shared<ExtractArguments>();
   vessel::ExtractOptions& options = given->request.options;
-  command.add_option("SCAN", given->inputs, "NIfTI, NRRD or MetaImage files, or folders of them")
+  command
+      .add_option("SCAN", given->inputs,
+                  "NIfTI, NRRD or MetaImage files, folders of them, or DICOM")
       ->required();
   command
       .add_option("-o,--output", given->output,
@@ -140,6 +142,7 @@ void add_extract(CLI::App& app, Session& session) {
       ->check(CLI::IsMember({"thinning", "network"}));
   add_thinning_option(command, options.thinning);
   add_graph_options(command, options.graph.value(), given->request.further_formats);
+  add_series_option(command);
   command
       .add_option("--ranks", given->ranks,
                   "Under mpirun or srun: share out the scans, or take all of them alone")

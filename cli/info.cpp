@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "io/centerlines/facts.hpp"
+#include "io/dicom.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/volume.hpp"
 #include "io/volume_names.hpp"
@@ -32,12 +33,14 @@ Json machine_facts() {
 Json volume_facts(const std::string& path, Console& console) {
   const io::Volume volume = io::read_volume(path);
   console.warn(volume.warnings);
-  const vessel::ModalityGuess guess = vessel::guess_modality(volume.voxels);
-  return {{"size", volume.grid.size},
-          {"spacing_mm", volume.grid.spacing()},
-          {"voxel_to_ras_mm", volume.grid.to_world.rows},
-          {"modality", guess.modality ? name_of(*guess.modality) : "unclear"},
-          {"because", guess.reason}};
+  const vessel::ModalityGuess guess = vessel::guess_modality(volume.voxels, volume.modality);
+  Json facts{{"size", volume.grid.size},
+             {"spacing_mm", volume.grid.spacing()},
+             {"voxel_to_ras_mm", volume.grid.to_world.rows},
+             {"modality", guess.modality ? name_of(*guess.modality) : "unclear"},
+             {"because", guess.reason}};
+  if (!volume.dicom_name.empty()) facts["name"] = volume.dicom_name;
+  return facts;
 }
 
 Json centerline_facts(const std::string& path, std::optional<io::Coordinates> coordinates,
@@ -72,10 +75,10 @@ struct InfoOptions {
 
 void run_info(const InfoOptions& options, Console& console) {
   const auto& [file, coordinates] = options;
-  if (file) io::refuse_dicom(*file);
+  const bool is_volume = file && (io::is_volume_name(*file) || io::is_dicom(*file));
   if (file) io::refuse_foreign_format(*file);
   const Json facts = !file                           ? machine_facts()
-                     : io::is_volume_name(*file)     ? volume_facts(*file, console)
+                     : is_volume                     ? volume_facts(*file, console)
                      : io::is_centerline_name(*file) ? centerline_facts(*file, coordinates, console)
                                                      : model_facts(*file);
   console.result(facts);
@@ -96,6 +99,7 @@ void add_info(CLI::App& app, Session& session) {
   command.add_option("FILE", options->file,
                      "A volume, centerlines, a model file, ct or mr; nothing for this machine");
   add_coordinates_option(command, options->coordinates);
+  add_series_option(command);
   command.callback([options, &session] { run_info(*options, session.console); });
 }
 

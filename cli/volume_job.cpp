@@ -10,6 +10,7 @@ void VolumeJob::add_options(CLI::App& command, const std::string& input_name,
                             const std::string& input_description) {
   command.add_option(input_name, input, input_description)->required();
   command.add_option("-o,--output", output, "A NIfTI, NRRD or MetaImage file")->required();
+  add_series_option(command);
 }
 
 Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::path&),

@@ -12,6 +12,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# Programs that dtunet runs to read DICOM.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "dcm2niix, libgdcm-tools")
 # Only the static library and the engine need these.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "libbz2-dev, libdeflate-dev, libdnnl-dev, libfmt-dev, libnifti2-dev, libpugixml-dev, zlib1g-dev")

@@ -163,7 +163,6 @@ VolumeHeader read_nifti_header(const std::filesystem::path& path) {
   std::optional<VolumeHeader> header = parse<nifti_1_header>(start, is_pair, name);
   if (!header) header = parse<nifti_2_header>(start, is_pair, name);
   if (!header) {
-    refuse_dicom(files.header);
     fail("{}: is not a NIfTI file, or is damaged at its start; export it as .nii.gz, .nrrd or .mha",
          name);
   }

@@ -76,6 +76,10 @@ Tensor merged_layers(std::span<const std::byte> layered, const VolumeHeader& hea
 
 StoredVoxels::StoredVoxels(const fs::path& path, const VolumeHeader& header,
                            int64_t result_bytes_per_voxel) {
+  if (header.voxels.defined()) {
+    hold(header.voxels);
+    return;
+  }
   const int64_t voxels = element_count(header.grid.shape());
   const int64_t values = voxels * header.layers;
   const int64_t stored_bytes = values * bytes_per_voxel(header.format.type);

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <mutex>
 #include <span>
+#include <string>
+#include <vector>
 
 // The hidden files that outputs are until they are whole. The process knows all of its own, so
 // that it can remove them however it ends. Errors name `output`, the file that the user asked for.
@@ -22,6 +24,28 @@ bool is_temporary(const std::filesystem::path& path);
 void expect_writable(std::filesystem::path folder, const std::filesystem::path& output);
 
 [[noreturn]] void fail_to_write(const std::filesystem::path& output, int error);
+
+/// A private folder under $TMPDIR for other programs to work in. It goes, with all in it, as the
+/// temporary files do.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+  struct Outcome {
+    int status;       // 0 for success
+    std::string log;  // all that it printed
+  };
+  /// Runs a program there, without a shell. Fails, naming Debian's `package`, if there is none.
+  Outcome run(const std::vector<std::string>& command, const std::string& package) const;
+
+ private:
+  std::filesystem::path path_;
+};
 
 /// While it is held, no other thread makes, renames or discards a temporary file.
 std::unique_lock<std::recursive_mutex> hold_temporaries();

@@ -12,8 +12,14 @@ namespace fs = std::filesystem;
 
 Volume read(const fs::path& path, DType dtype) {
   const VolumeHeader header = read_volume_header(path);
+  Volume volume{header.voxels,   header.grid,     header.stored,
+                header.warnings, header.modality, header.dicom_name};
+  if (!header.voxels.defined()) {
+    volume.modality = read_sidecar(path.parent_path() / (volume_stem(path) + ".json")).modality;
+  } else if (dtype == DType::f32) {
+    return volume;
+  }
   const StoredVoxels stored(path, header, size_of(dtype));
-  Volume volume{{}, header.grid, header.stored, header.warnings};
   volume.voxels = dtype == DType::u8 ? mask_of(path, header, stored)
                                      : scan_of(path, header, stored, volume.warnings);
   if (header.layers > 1 && dtype != DType::u8) volume.warnings.push_back(layers_warning(path));

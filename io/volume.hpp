@@ -7,6 +7,7 @@
 #include "io/bytes.hpp"
 #include "io/grid.hpp"
 #include "io/nifti_geometry.hpp"
+#include "io/sidecar.hpp"
 #include "io/volume_names.hpp"
 #include "tensor/tensor.hpp"
 
@@ -21,6 +22,10 @@ struct Volume {
   NiftiGeometry stored;
   /// One line each, starting with the file's name, for the caller to show.
   std::vector<std::string> warnings;
+  /// By DICOM, or by the BIDS sidecar NAME.json.
+  StatedModality modality = StatedModality::nothing;
+  /// Of DICOM, what outputs call it in place of its path; else empty.
+  std::string dicom_name{};
 };
 
 /// As f32, with the file's slope and intercept applied. NaN stays NaN.

@@ -2,6 +2,7 @@
 
 #include <Eigen/Geometry>
 
+#include "io/dicom.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/meta_image_header.hpp"
 #include "io/nifti_header.hpp"
@@ -29,7 +30,7 @@ VolumeHeader read_text_header(const fs::path& path, VolumeFormat format) {
 }  // namespace
 
 VolumeHeader read_volume_header(const fs::path& path) {
-  if (std::error_code ignored; fs::is_directory(path, ignored)) refuse_dicom(path);
+  if (is_dicom(path)) return read_dicom(path);
   refuse_foreign_format(path);
   const VolumeFormat format = volume_format(path).value_or(VolumeFormat::nifti);
   VolumeHeader header =
@@ -45,6 +46,7 @@ VolumeHeader read_volume_header(const fs::path& path) {
 }
 
 std::vector<fs::path> companion_files(const fs::path& path) {
+  if (std::error_code ignored; fs::is_directory(path, ignored)) return dicom_files(path);
   const std::optional<VolumeFormat> format = volume_format(path);
   if (!format) return {};
   try {

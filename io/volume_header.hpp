@@ -7,6 +7,7 @@
 
 #include "io/grid.hpp"
 #include "io/nifti_geometry.hpp"
+#include "io/sidecar.hpp"
 #include "io/voxel_format.hpp"
 
 namespace dtunet::io {
@@ -25,6 +26,11 @@ struct VolumeHeader {
   /// Why the header does not tell the size of a voxel; empty if it does.
   std::string unclear_size;
 
+  // Of DICOM alone, whose voxels come with the header and are f32.
+  Tensor voxels;
+  std::string dicom_name;
+  StatedModality modality = StatedModality::nothing;
+
   /// A segmentation may have several values for each voxel, which lie `layer_stride` values apart.
   int64_t layers = 1;
   int64_t layer_stride = 1;
@@ -39,7 +45,8 @@ struct VolumeHeader {
   int64_t decoded_skip = 0;  // or kAtEnd
 };
 
-/// In the format that the name gives, else as NIfTI. Fails unless it describes one scalar volume.
+/// As DICOM if it is that, else in the format that the name gives, else as NIfTI. Fails unless it
+/// describes one scalar volume.
 VolumeHeader read_volume_header(const std::filesystem::path& path);
 
 /// The other files that belong to a volume. None if it is no volume or cannot be read.

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <fstream>
 #include <set>
 
+#include "io/dicom.hpp"
 #include "io/text.hpp"
 #include "io/volume_header.hpp"
 #include "tensor/error.hpp"
@@ -39,40 +39,15 @@ fs::path find_partner(const fs::path& path) {
   return {};
 }
 
-/// Sorted, without hidden files.
-std::vector<fs::path> entries_of(const fs::path& folder, std::error_code& error) {
-  std::vector<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error)) {
-    if (!is_hidden(entry->path())) entries.push_back(entry->path());
-  }
-  std::ranges::sort(entries);
-  return entries;
-}
-
-/// Scanners export to nested folders, in files whose names say nothing.
-bool is_dicom(const fs::path& path, int folder_levels) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) {
-    return folder_levels > 0 &&
-           std::ranges::any_of(entries_of(path, ignored), [=](const fs::path& entry) {
-             return is_dicom(entry, folder_levels - 1);
-           });
-  }
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::string start(132, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.ends_with("DICM") || extension_of(path) == ".dcm" || extension_of(path) == ".ima";
-}
-
 bool is_nifti_name(const fs::path& path) { return volume_format(path) == VolumeFormat::nifti; }
 
 /// All that may be volumes, a pair by its header.
 std::vector<fs::path> volume_names_among(std::vector<fs::path> paths) {
   std::erase_if(paths, [](const fs::path& path) {
     std::error_code ignored;
-    const bool has_header = extension_of(path) == ".img" && !find_partner(path).empty();
-    return !is_volume_name(path) || has_header || fs::is_directory(path, ignored);
+    if (fs::is_directory(path, ignored)) return !is_dicom(path);
+    return !is_volume_name(path) ||
+           (extension_of(path) == ".img" && (!find_partner(path).empty() || is_dicom(path)));
   });
   return paths;
 }
@@ -96,6 +71,7 @@ void prefer_nifti(std::vector<fs::path>& volumes, PassedOver& passed_over) {
 void drop_data_files(std::vector<fs::path>& volumes) {
   std::set<fs::path> data;
   for (const fs::path& path : volumes) {
+    if (!is_volume_name(path)) continue;
     for (const fs::path& file : companion_files(path)) data.insert(file.lexically_normal());
   }
   std::erase_if(volumes, [&](const fs::path& path) {
@@ -123,6 +99,7 @@ bool is_segmentation_name(const fs::path& path) {
 }
 
 std::string volume_stem(const fs::path& path) {
+  if (std::error_code ignored; fs::is_directory(path, ignored)) return path.filename();
   return is_segmentation_name(path) ? path.stem().stem() : without_gz(path).stem();
 }
 
@@ -133,10 +110,9 @@ std::vector<fs::path> list_volumes(const fs::path& folder, PassedOver& passed_ov
   prefer_nifti(volumes, passed_over);
   drop_data_files(volumes);
   if (!volumes.empty()) return volumes;
-  refuse_dicom(folder);
   fail(
-      "{}: holds no .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha or .mhd file; name the folder that has "
-      "the scans directly in it",
+      "{}: holds no .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha or .mhd file and no folder of DICOM; "
+      "name the folder that has the scans directly in it",
       folder.native());
 }
 
@@ -179,10 +155,14 @@ NiftiFiles nifti_files(const fs::path& path) {
   return format == ".hdr" ? NiftiFiles{path, partner} : NiftiFiles{partner, path};
 }
 
-void refuse_dicom(const fs::path& path) {
-  if (is_dicom(path, 4)) {
-    fail("{}: is DICOM; convert it to NIfTI first, with dcm2niix -z y FOLDER", path.native());
+std::vector<fs::path> entries_of(const fs::path& folder, std::error_code& error) {
+  std::vector<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    if (!is_hidden(entry->path())) entries.push_back(entry->path());
   }
+  std::ranges::sort(entries);
+  return entries;
 }
 
 }  // namespace dtunet::io

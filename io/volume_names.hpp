@@ -18,14 +18,14 @@ bool is_volume_name(const std::filesystem::path& path);
 /// 3D Slicer's .seg.nrrd.
 bool is_segmentation_name(const std::filesystem::path& path);
 
-/// "Head" for "scans/Head.NII.GZ" and for "Head.seg.nrrd".
+/// "Head" for "scans/Head.NII.GZ" and for "Head.seg.nrrd". A folder's whole name.
 std::string volume_stem(const std::filesystem::path& path);
 
 /// The files in other formats that a NIfTI volume of the same name was preferred to.
 using PassedOver = std::map<std::filesystem::path, std::vector<std::filesystem::path>>;
 
 /// The volumes directly in a folder, sorted, without hidden files. A volume of several files is
-/// listed by its header. Fails if there is none.
+/// listed by its header, and DICOM by its subfolder. Fails if there is none.
 std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder);
 std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder,
                                                 PassedOver& passed_over);
@@ -45,7 +45,8 @@ struct NiftiFiles {
 };
 NiftiFiles nifti_files(const std::filesystem::path& path);
 
-/// Fails, with the way out, for a DICOM file or folder.
-void refuse_dicom(const std::filesystem::path& path);
+/// Sorted, without hidden files.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder,
+                                              std::error_code& error);
 
 }  // namespace dtunet::io

@@ -97,7 +97,7 @@ std::vector<std::string> add_converted(OutputFiles& outputs, const fs::path& fro
     fail("{}: only NIfTI holds its 128-bit voxels; end the output's name in .nii.gz",
          from.native());
   }
-  const bool rescales = format.is_scaled() && !to_nifti;
+  const bool rescales = (format.is_scaled() && !to_nifti) || header.voxels.defined();
   const StoredVoxels stored(from, header,
                             3 * bytes_per_voxel(rescales ? VoxelType::f64 : format.type));
   Tensor changed;

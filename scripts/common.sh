@@ -41,7 +41,7 @@ configure() {
   install_missing g++ cmake ninja-build libdnnl-dev libnifti2-dev libdeflate-dev zlib1g-dev libbz2-dev \
     libcli11-dev libfmt-dev nlohmann-json3-dev libeigen3-dev libopenmpi-dev openmpi-bin \
     libnanoflann-dev libstb-dev libboost-dev libgtest-dev libgmock-dev libbenchmark-dev \
-    libpugixml-dev
+    libpugixml-dev dcm2niix libgdcm-tools
   # As a variable, the generator is a default that a folder made with another one ignores.
   CMAKE_GENERATOR=Ninja cmake -S . -B "$@"
 }

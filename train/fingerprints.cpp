@@ -31,7 +31,7 @@ Fingerprint fingerprint_of(const Case& files, bool validates) {
     const bool is_nifti = io::volume_format(*path) == io::VolumeFormat::nifti;
     for (const std::filesystem::path& part : io::companion_files(*path))
       add(is_nifti ? print.context : print.checksum, io::MappedFile(part).bytes());
-    add(print.checksum, io::MappedFile(*path).bytes());
+    if (!is_directory(*path)) add(print.checksum, io::MappedFile(*path).bytes());
   }
   return print;
 }

@@ -116,7 +116,6 @@ TubeTkOutcome convert_tubetk(const fs::path& folder, const fs::path& dataset,
   Subjects subjects;
   find_subjects(folder, 3, subjects);
   if (subjects.empty()) {
-    io::refuse_dicom(folder);
     fail(
         "{}: holds no TubeTK subject such as Normal-002/MRA; name that data set's folder, or one "
         "file",

@@ -113,12 +113,15 @@ class Batch {
     return extractors_.at(names);
   }
 
-  void choose_model(const Tensor& scan, Summary& summary) {
+  /// Also brings the scan to that model's units.
+  void choose_model(io::Volume& scan, Summary& summary) {
     const bool asked = !request_.models.empty();
-    const ModelChoice choice(scan, asked ? &extractor(request_.models).settings() : nullptr);
+    const ModelChoice choice(scan.voxels, asked ? &extractor(request_.models).settings() : nullptr,
+                             scan.modality);
     summary.models = asked ? request_.models : std::vector{choice.builtin()};
     summary.why_this_model = choice.reason();
     summary.settings = extractor(summary.models).settings();
+    scan.voxels = choice.in_units_of(summary.settings, scan.voxels);
     for (const std::string& warning : choice.warnings(summary.settings, summary.grid))
       summary.warnings.push_back(fmt::format("{}: {}", summary.scan.string(), warning));
   }
@@ -143,17 +146,18 @@ class Batch {
   void extract(size_t index, std::future<io::Volume> reading) {
     const ListedScan& listed = scans_[index];
     Stopwatch clock;
-    const io::Volume scan = reading.get();
-    const ResultPaths paths(request_.output_folder, listed.name);
+    io::Volume scan = reading.get();
+    const std::string name = scan.dicom_name.empty() ? listed.name : scan.dicom_name;
+    const ResultPaths paths(request_.output_folder, name);
     io::OutputFiles outputs(inputs_);
     for (const fs::path& path : {paths.lumen, paths.centerline, paths.summary}) outputs.check(path);
-    const GraphFiles graph_files(request_.output_folder, listed.name, request_.further_formats);
+    const GraphFiles graph_files(request_.output_folder, name, request_.further_formats);
     graph_files.check(outputs);
     expect_own_results(listed.path, paths);
     clock.lap("read");
 
     Summary summary;
-    summary.name = listed.name;
+    summary.name = name;
     summary.scan = listed.path;
     summary.grid = scan.grid;
     summary.options = request_.options;
@@ -164,7 +168,7 @@ class Batch {
       const Tensor mask = request_.mask && mask_
                               ? aligned(*mask_, *request_.mask, scan.grid, "the scan")
                               : Tensor();
-      choose_model(scan.voxels, summary);
+      choose_model(scan, summary);
       clock.lap("model");
       listener_.started(summary, index + 1, scans_.size());
       return find_vessels(scan, mask, summary, clock);

@@ -1,10 +1,14 @@
 #include "vessel/modality.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <span>
 
+#include <fmt/core.h>
+
+#include "kernels/extent.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
@@ -12,21 +16,11 @@
 namespace dtunet::vessel {
 namespace {
 
+using io::StatedModality;
 using models::Modality;
 
 /// Intensities in ascending order.
 using Sorted = std::span<const float>;
-
-std::vector<float> sorted_sample(const Tensor& scan) {
-  constexpr int64_t kSamples = 30'000;
-  // A stride that shares a factor with the scan's size would visit only some of its columns.
-  int64_t stride = scan.count() / kSamples + 1;
-  while (std::gcd(stride, scan.count()) != 1) ++stride;
-  std::vector<float> sample = kernels::every_nth(scan, stride).to_vector<float>();
-  std::erase_if(sample, [](float value) { return !std::isfinite(value); });
-  std::ranges::sort(sample);
-  return sample;
-}
 
 Sorted between(Sorted values, float low, float high) {
   return {std::ranges::lower_bound(values, low), std::ranges::upper_bound(values, high)};
@@ -40,19 +34,10 @@ float quantile(Sorted values, double fraction) {
   return values[static_cast<size_t>(fraction * static_cast<double>(values.size()))];
 }
 
-/// Drops the constants that padding and masking leave: zero and the lowest value, if frequent.
-std::vector<float> without_fill(Sorted all) {
-  std::vector<float> rest(all.begin(), all.end());
-  for (const float fill : {all.front(), 0.0F}) {
-    if (share(between(all, fill, fill), all) > 0.05) std::erase(rest, fill);
-  }
-  return rest;
-}
-
 /// The narrowest interval that holds a third of the values: the commonest tissue.
 struct Peak {
-  float centre;
-  float width;
+  float centre = 0;
+  float width = 0;
 
   bool within(float low, float high) const { return centre >= low && centre <= high; }
 };
@@ -66,112 +51,197 @@ Peak peak_of(Sorted values) {
   return {values[best + third / 2], values[best + third] - values[best]};
 }
 
+struct Voxel {
+  float value;
+  std::array<float, 3> place;
+};
+
+/// Evenly spaced finite voxels, by value.
+std::vector<Voxel> voxels_of(const Tensor& scan) {
+  constexpr int64_t kSamples = 60'000;
+  // A stride that shares a factor with the scan's size would visit only some of its columns.
+  int64_t stride = scan.count() / kSamples + 1;
+  while (std::gcd(stride, scan.count()) != 1) ++stride;
+  const kernels::Extent size = kernels::Extent::of(scan);
+  std::vector<Voxel> voxels;
+  int64_t index = 0;
+  for (const float value : kernels::every_nth(scan, stride).to_vector<float>()) {
+    const int64_t row = index / size.w;
+    const int64_t slice = row / size.h;
+    const auto at = [](int64_t position) { return static_cast<float>(position); };
+    if (std::isfinite(value))
+      voxels.push_back({value, {at(index % size.w), at(row % size.h), at(slice)}});
+    index += stride;
+  }
+  std::ranges::sort(voxels, {}, &Voxel::value);
+  return voxels;
+}
+
+std::vector<float> values_of(const std::vector<Voxel>& voxels) {
+  std::vector<float> values(voxels.size());
+  std::ranges::transform(voxels, values.begin(), &Voxel::value);
+  return values;
+}
+
+/// Those within a standard deviation of the signal's centre along each axis. However much air,
+/// padding or bone a scan has, they are mostly soft tissue.
+std::vector<Voxel> middle_of(const std::vector<Voxel>& voxels) {
+  const float dark = voxels[voxels.size() / 100].value;
+  const float bright = voxels[voxels.size() * 9 / 10].value;
+  std::vector<Voxel> middle = voxels;
+  for (int axis = 0; axis < 3; ++axis) {
+    double mass = 0;
+    double first = 0;
+    double second = 0;
+    for (const auto& [value, place] : voxels) {
+      const double weight = static_cast<double>(std::clamp(value, dark, bright)) - dark;
+      mass += weight;
+      first += weight * place[axis];
+      second += weight * place[axis] * place[axis];
+    }
+    const double centre = first / mass;
+    const double reach = std::sqrt(second / mass - centre * centre) + 0.5;
+    std::erase_if(middle,
+                  [&](const Voxel& voxel) { return std::abs(voxel.place[axis] - centre) > reach; });
+  }
+  return middle.size() < 100 ? voxels : middle;
+}
+
+struct Sample {
+  explicit Sample(const Tensor& scan) {
+    std::vector<Voxel> voxels = voxels_of(scan);
+    all = values_of(voxels);
+    if (all.empty()) return;
+    for (const float fill : {all.front(), 0.0F}) {
+      if (share(between(all, fill, fill), all) > 0.05)
+        std::erase_if(voxels, [=](const Voxel& voxel) { return voxel.value == fill; });
+    }
+    measured = values_of(voxels);
+    floor = std::min(quantile(all, 0.01), 0.0F);
+    if (!voxels.empty()) tissue = peak_of(values_of(middle_of(voxels)));
+  }
+
+  /// The share of the head, as against the air around it, that is at least so bright.
+  double head_share(float least) const {
+    return share(between(measured, std::min(least, all.back()), INFINITY),
+                 between(measured, (floor + tissue.centre) / 2, INFINITY));
+  }
+
+  std::vector<float> all;
+  /// Without the constants that padding and masking leave: zero and the lowest value, if frequent.
+  std::vector<float> measured;
+  float floor = 0;  // the value of no signal
+  Peak tissue;
+};
+
 /// Even a noisy CT keeps a third of its tissue within this many Hounsfield units.
 constexpr float kWidestCtPeak = 100;
 
-bool has_air_and_soft_tissue(Sorted all) {
-  const Sorted body = between(all, -500, INFINITY);
-  const Sorted air = between(all, -1100, -900);
-  if (body.empty() || share(air, all) < 0.002) return false;
-  // A scan that was scaled twice only passes through air's value, on the way to its own air.
-  if (between(all, -1900, -1200).size() > air.size()) return false;
+/// A scan that was scaled only passes through air's value, on the way to its own air.
+bool has_hounsfield_air(const Sample& scan) {
+  const Sorted air = between(scan.all, -1100, -900);
+  return share(air, scan.all) >= 0.002 && air.size() >= between(scan.measured, -1900, -1200).size();
+}
+
+bool has_soft_tissue(const Sample& scan) {
+  const Sorted body = between(scan.all, -500, INFINITY);
+  if (body.empty()) return false;
   const Peak tissue = peak_of(body);
   return tissue.within(-130, 100) && tissue.width < kWidestCtPeak;
 }
 
-bool has_offset_soft_tissue(Sorted measured) {
-  const Sorted body = between(measured, 500, INFINITY);
-  if (body.empty() || share(body, measured) < 0.1) return false;
-  const Peak tissue = peak_of(body);
-  return tissue.within(990, 1100) && tissue.width < 60;
+/// 1024, or 1000 as some scanners have it, if that puts narrow tissue at the value of brain.
+float offset_of(const Sample& scan) {
+  if (!scan.tissue.within(1000, 1120) || scan.tissue.width > 70) return 0;
+  return scan.tissue.centre < 1045 ? 1000 : 1024;
 }
 
-/// MR tissue is a moderately wide peak above the darkest voxels, whatever the scale and offset.
-/// Rescaled CT has a far narrower one, or with its bone a far wider one.
-bool has_mr_tissue(Sorted all, Sorted measured) {
-  const float dark = quantile(all, 0.01);
-  // Air may be most of the voxels but is little of the signal, whose median lies in tissue.
-  std::vector<double> signal(measured.size());
-  std::transform_inclusive_scan(
-      measured.begin(), measured.end(), signal.begin(), std::plus(),
-      [=](float value) { return std::max(value - dark, 0.0F); }, 0.0);
-  const float typical =
-      measured[std::ranges::lower_bound(signal, signal.back() / 2) - signal.begin()];
-  if (typical <= dark) return false;
-  const Peak tissue = peak_of(between(measured, dark + 0.25F * (typical - dark), INFINITY));
-  const float relative_width = tissue.width / (tissue.centre - dark);
-  return relative_width > 0.08F && relative_width < 0.6F;
+/// MR is a magnitude. Resampling makes it undershoot, but by less.
+bool crosses_zero(const Sample& scan) {
+  return share(between(scan.measured, -INFINITY, -std::abs(scan.tissue.centre) / 4),
+               scan.measured) > 0.005;
 }
 
-/// The share of voxels well below zero. Resampling makes MR undershoot too, but by less.
-double negative_share(Sorted measured, Peak commonest) {
-  return share(between(measured, -INFINITY, -commonest.centre / 4), measured);
+/// What gives away CT at any scale; null if nothing does. In MR, tissue varies by a tenth of its
+/// signal or more, and only vessels are far brighter.
+const char* sign_of_ct(const Sample& scan) {
+  const Peak& tissue = scan.tissue;
+  if (tissue.width <= 0.06F * (tissue.centre - scan.floor))
+    return "its tissue is as even as in CT, at another value";
+  // A display window that makes the tissue look less even also cuts the air off.
+  const bool is_cut = share(between(scan.all, scan.all.front(), scan.all.front()), scan.all) > 0.01;
+  if (scan.head_share(tissue.centre + 10 * tissue.width) > (is_cut ? 0.06 : 0.15))
+    return "it shows bright bone as CT does, through a display window";
+  return nullptr;
 }
 
-bool is_ct_brain(Sorted measured, Peak commonest) {
-  return commonest.within(15, 60) && quantile(measured, 0.85) < 100 &&
-         negative_share(measured, commonest) > 0.005;
+/// A skull or a brain would be thicker than vessels are.
+bool is_thin(const Tensor& rest) {
+  return kernels::count_foreground(kernels::erode(rest, 3)) <= kernels::count_foreground(rest) / 4;
 }
 
-/// Air in MR is the magnitude of noise, far darker than the head. Brain in CT is as dark beside
-/// bone, but if it were spread as widely it would cross zero.
-bool is_mr_air(Sorted measured, Peak commonest) {
-  return commonest.width > 0.45F * commonest.centre &&
-         negative_share(measured, commonest) < 0.002 &&
-         quantile(measured, 0.85) > 4 * commonest.centre;
+ModalityGuess lost_units(const char* reason) {
+  return {.modality = {}, .reason = reason, .lost_units = true};
 }
 
-/// For a scan that is mostly one value. A skull or a brain would be thicker than vessels are.
-ModalityGuess guess_on_blank(const Tensor& scan, float blank, Sorted measured) {
-  if (measured.empty() || measured.front() == measured.back())
-    return {{}, "it has at most two values, like a mask, which `dtunet graph` takes"};
-  const Tensor rest = kernels::threshold(scan, blank);
-  if (kernels::count_foreground(kernels::erode(rest, 3)) > kernels::count_foreground(rest) / 4)
-    return {{}, "most of it is blank, and the rest is more than vessels"};
-  return {{}, "it shows vessels alone on a blank background", true};
+/// For a scan without air at -1000, of which its files say nothing or that it is CT.
+ModalityGuess guess_without_air(const Sample& scan, bool is_ct) {
+  const Peak& tissue = scan.tissue;
+  // A standardised scan also has negative values, but within a unit or two.
+  const bool is_signed = crosses_zero(scan) && tissue.width > 2;
+  const bool may_be_brain = tissue.within(15, 60) && tissue.width < kWidestCtPeak;
+  if (may_be_brain && is_signed && peak_of(scan.measured).within(15, 60)) {
+    if (scan.all.back() < 1000 && scan.head_share(INFINITY) > 0.02)
+      return lost_units("it was clipped to a display window, where bone looks like blood");
+    return {Modality::ct, "its tissue has the Hounsfield value of brain, with negative noise"};
+  }
+  if (const char* sign = sign_of_ct(scan)) return lost_units(sign);
+  // Where CT has the dark parts that MR has, its noise crosses zero.
+  const bool has_dark_parts =
+      share(between(scan.measured, -INFINITY, tissue.centre / 2), scan.measured) > 0.05;
+  const bool is_8_bit = scan.all.front() >= 0 && scan.all.back() <= 255;
+  if (is_ct) {
+    if (may_be_brain && !is_8_bit) return {Modality::ct, "its files say so"};
+    return lost_units("its tissue has other values");
+  }
+  if (is_signed || (may_be_brain && !has_dark_parts && !is_8_bit))
+    return {{}, "its tissue could be in Hounsfield units or MR's own"};
+  return {Modality::mr, "its tissue is spread as in MR and is not in Hounsfield units"};
 }
 
 }  // namespace
 
-ModalityGuess guess_modality(const Tensor& scan) {
-  const std::vector<float> all = sorted_sample(scan);
+ModalityGuess guess_modality(const Tensor& scan, StatedModality stated) {
+  if (stated == StatedModality::other) return {{}, "its files say that it is neither CT nor MR"};
+  const Sample sample(scan);
+  const auto& [all, measured, floor, tissue] = sample;
   if (all.empty()) return {{}, "it has hardly any finite voxels"};
-  if (has_air_and_soft_tissue(all)) {
+  const bool has_air = has_hounsfield_air(sample);
+  const bool is_blank = share(measured, all) < 0.1;
+  if (is_blank && (measured.empty() || measured.front() == measured.back()))
+    return {{}, "it has at most two values, like a mask, which `dtunet graph` takes"};
+  if (has_air && has_soft_tissue(sample)) {
+    if (stated == StatedModality::mr) return {{}, "its files say MR, but it has air at -1000"};
     return {Modality::ct, "it has air and soft tissue at their Hounsfield values"};
   }
-  const std::vector<float> measured = without_fill(all);
-  if (share(measured, all) < 0.1) return guess_on_blank(scan, quantile(all, 0.5), measured);
-
-  if (has_offset_soft_tissue(measured)) {
-    return {{}, "it looks like CT stored with an offset of 1024, which must be subtracted first"};
+  if (is_blank && is_thin(kernels::threshold(scan, quantile(all, 0.5))))
+    return {{}, "it shows vessels alone on a blank background", true};
+  if (stated == StatedModality::mr && !has_air) return {Modality::mr, "its files say so"};
+  if (const float offset = offset_of(sample); offset != 0) {
+    return {.modality = Modality::ct,
+            .reason = fmt::format("its tissue has the Hounsfield value of brain, plus {}", offset),
+            .offset = offset};
   }
-  const Peak tissue = peak_of(measured);
-  // A standardised scan also peaks near zero, but within a unit or two.
-  const bool could_be_hounsfield = tissue.within(-130, 100) && tissue.width < kWidestCtPeak &&
-                                   (tissue.centre > 10 || tissue.width > 2);
-  if (could_be_hounsfield) {
-    if (is_ct_brain(measured, tissue)) {
-      return {Modality::ct, "its tissue has the Hounsfield value of brain, with negative noise"};
-    }
-    if (!is_mr_air(measured, tissue))
-      return {{}, "its tissue could be in Hounsfield units or MR's own"};
-  }
-  if (share(between(all, all.back(), all.back()), measured) > 0.02) {
-    return {.modality = {},
-            .reason = "it was clipped to a display window, which hides its units",
-            .lost_units = true};
-  }
-  if (has_mr_tissue(all, measured)) {
-    return {Modality::mr, "its tissue is spread as in MR and is not in Hounsfield units"};
-  }
-  return {.modality = {},
-          .reason = "its intensities are neither Hounsfield units nor spread as in MR",
-          .lost_units = true};
+  if (has_air) return lost_units("its air is at -1000 and its tissue far from 40");
+  return guess_without_air(sample, stated == StatedModality::ct);
 }
 
-bool looks_like_offset_ct(const Tensor& scan) {
-  const std::vector<float> all = sorted_sample(scan);
-  return !all.empty() && !has_air_and_soft_tissue(all) && has_offset_soft_tissue(without_fill(all));
+bool looks_like_offset_ct(const Tensor& scan) { return offset_of(Sample(scan)) != 0; }
+
+float air_limit(const Tensor& scan) {
+  const Sample sample(scan);
+  const float air = std::max(sample.floor, -1024.0F);  // CT is padded with less
+  return air + 0.3F * (sample.tissue.centre - air);
 }
 
 }  // namespace dtunet::vessel

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "io/sidecar.hpp"
 #include "models/modality.hpp"
 #include "tensor/tensor.hpp"
 
@@ -15,14 +16,21 @@ struct ModalityGuess {
   std::string reason;
   /// All else has been blanked. The modality is then unknown, and hardly matters.
   bool vessels_alone = false;
-  /// The modality is unknown, but the intensities are not Hounsfield units.
+  /// The modality is unknown, because it looks like CT or is said to be, but not in Hounsfield
+  /// units.
   bool lost_units = false;
+  /// For CT, what must be subtracted to get Hounsfield units.
+  float offset = 0;
 };
 
-/// Tells CT in Hounsfield units from MR by a regular sample of an f32 scan's intensities.
-ModalityGuess guess_modality(const Tensor& scan);
+/// Tells CT from MR by what an f32 scan's files state, and by a regular sample of its intensities.
+ModalityGuess guess_modality(const Tensor& scan,
+                             io::StatedModality stated = io::StatedModality::nothing);
 
-/// Whether the scan has the narrow peak of CT's soft tissue, but 1024 too high.
+/// Whether the scan is CT whose values are about 1024 too high.
 bool looks_like_offset_ct(const Tensor& scan);
+
+/// An intensity between those of air and of tissue, in CT or MR at any scale.
+float air_limit(const Tensor& scan);
 
 }  // namespace dtunet::vessel

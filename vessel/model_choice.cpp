@@ -2,28 +2,42 @@
 
 #include <algorithm>
 
+#include "kernels/nn/elementwise.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::vessel {
 namespace {
 
-bool expects_hounsfield(const models::IntensityScaling& scaling) {
-  return scaling.kind == models::IntensityScaling::Kind::fixed && scaling.high < 1024;
+bool expects_hounsfield(const models::Settings& settings) {
+  using Kind = models::IntensityScaling::Kind;
+  if (settings.modality != models::Modality::ct) return false;
+  const models::IntensityScaling& scaling = settings.intensity;
+  if (scaling.kind == Kind::fixed) return scaling.high < 1024;  // else it learnt with the offset
+  return settings.brain_mask ||
+         (scaling.kind != Kind::percentiles && scaling.kind != Kind::z_score);
 }
 
 }  // namespace
 
-ModelChoice::ModelChoice(const Tensor& scan, const models::Settings* asked)
-    : guess_(guess_modality(scan)) {
-  if (!guess_.modality && (asked == nullptr || expects_hounsfield(asked->intensity)) &&
-      looks_like_offset_ct(scan)) {
-    fail("it looks like CT stored with an offset; subtract 1024 to get Hounsfield units");
-  }
+ModelChoice::ModelChoice(const Tensor& scan, const models::Settings* asked,
+                         io::StatedModality stated)
+    : guess_(guess_modality(scan, stated)), stated_(stated) {
   if (asked != nullptr) return;
+  if (stated == io::StatedModality::other)
+    fail("{}; give a CTA or an MRA, or name a model for it with --model", guess_.reason);
+  if (guess_.lost_units) {
+    fail("CT must be in Hounsfield units, but {}; export it again with its original values{}",
+         guess_.reason, stated == io::StatedModality::ct ? "" : ", or if it is MR give --model mr");
+  }
   if (!guess_.modality && !guess_.vessels_alone)
     fail("cannot tell CT from MR because {}; give --model ct or --model mr", guess_.reason);
   // With no bone left to reject, the model that needs no units serves CT too.
   builtin_ = name_of(guess_.modality.value_or(models::Modality::mr));
+}
+
+Tensor ModelChoice::in_units_of(const models::Settings& chosen, const Tensor& scan) const {
+  return guess_.offset != 0 && expects_hounsfield(chosen) ? kernels::affine(scan, 1, -guess_.offset)
+                                                          : scan;
 }
 
 std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
@@ -34,7 +48,8 @@ std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
                                 name_of(chosen.modality), name_of(*guess_.modality),
                                 guess_.reason));
   }
-  if (guess_.lost_units && expects_hounsfield(chosen.intensity))
+  if (stated_ == io::StatedModality::other) found.push_back(guess_.reason);
+  if (guess_.lost_units && expects_hounsfield(chosen))
     found.push_back("the model needs Hounsfield units, but " + guess_.reason);
   if (guess_.vessels_alone && chosen.modality == models::Modality::ct) {
     found.emplace_back(

@@ -12,9 +12,13 @@ namespace dtunet::vessel {
 /// Which model a scan gets, and what speaks against it.
 class ModelChoice {
  public:
-  /// `asked` is of the model that the user named, or null. Fails for CT that is not in Hounsfield
-  /// units and, with no model asked for, for a scan that could be either CT or MR.
-  ModelChoice(const Tensor& scan, const models::Settings* asked);
+  /// `asked` is of the model that the user named, or null. With none, it fails unless the scan is
+  /// MR, or CT that can be brought to Hounsfield units.
+  ModelChoice(const Tensor& scan, const models::Settings* asked,
+              io::StatedModality stated = io::StatedModality::nothing);
+
+  /// The scan for the chosen model: without the offset that CT may be stored with.
+  Tensor in_units_of(const models::Settings& chosen, const Tensor& scan) const;
 
   /// The built-in model's name; empty if another was asked for.
   const std::string& builtin() const { return builtin_; }
@@ -26,6 +30,7 @@ class ModelChoice {
 
  private:
   ModalityGuess guess_;
+  io::StatedModality stated_;
   std::string builtin_;
 };
 

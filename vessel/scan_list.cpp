@@ -1,7 +1,9 @@
 #include "vessel/scan_list.hpp"
 
+#include <algorithm>
 #include <map>
 
+#include "io/dicom.hpp"
 #include "io/volume_names.hpp"
 #include "tensor/error.hpp"
 
@@ -18,14 +20,31 @@ bool is_earlier_result(const fs::path& path) {
          fs::exists(results.summary, unreadable);
 }
 
-std::vector<fs::path> scans_in(const fs::path& input, io::PassedOver& passed_over) {
+bool is_folder(const fs::path& path) {
   std::error_code unreadable;  // left for the reader to explain
-  if (!fs::is_directory(input, unreadable)) return {input};
+  return fs::is_directory(path, unreadable);
+}
+
+std::vector<fs::path> scans_in(const fs::path& input, io::PassedOver& passed_over) {
+  if (!is_folder(input)) return {input};
+  std::error_code unreadable;
+  const std::vector<fs::path> entries = io::entries_of(input, unreadable);
+  const bool has_slices = std::ranges::any_of(
+      entries, [](const fs::path& path) { return !is_folder(path) && io::is_dicom(path); });
+  const auto is_scan = [](const fs::path& path) {
+    return io::is_volume_name(path) && !is_earlier_result(path) &&
+           !io::is_segmentation_name(path) && !io::is_dicom(path);
+  };
+  const bool has_volumes = std::ranges::any_of(entries, is_scan);
+  if (has_slices && !has_volumes) return {input};
+
   std::vector<fs::path> paths = io::list_volumes(input, passed_over);
   std::erase_if(paths, is_earlier_result);
   if (paths.empty()) fail("{}: holds only earlier results, no scans", input.string());
   std::erase_if(paths, io::is_segmentation_name);
   if (paths.empty()) fail("{}: holds segmentations, but no scans", input.string());
+  // Subfolders of DICOM are the series of one study, of which the user chooses, or a cohort.
+  if (!has_volumes && paths.size() > 1 && io::is_one_study(paths)) return {input};
   return paths;
 }
 
@@ -41,13 +60,15 @@ std::vector<ListedScan> list_scans(const std::vector<fs::path>& inputs) {
   std::map<std::string, fs::path> owners;
   io::PassedOver passed_over;
   const auto add = [&](const fs::path& path) {
-    ListedScan scan{path, io::volume_stem(path), {}};
+    const bool is_dicom = io::is_dicom(path);
+    ListedScan scan{path, is_dicom ? "" : io::volume_stem(path), {}};
     for (const fs::path& twin : passed_over[path]) {
       scan.warnings.push_back(fmt::format("{}: {} has the same name and is passed over",
                                           path.string(), twin.filename().string()));
     }
-    const fs::path header = io::nifti_files(path).header;
-    if (const auto [owner, is_new] = owners.emplace(scan.name, header); !is_new) {
+    const fs::path header = is_dicom ? fs::canonical(path) : io::nifti_files(path).header;
+    const std::string key = is_dicom ? header.native() : scan.name;
+    if (const auto [owner, is_new] = owners.emplace(key, header); !is_new) {
       std::error_code missing;
       if (fs::equivalent(owner->second, header, missing)) return;
       scan.obstacle = fmt::format(

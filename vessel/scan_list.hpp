@@ -17,7 +17,7 @@ struct ResultPaths {
 
 struct ListedScan {
   std::filesystem::path path;
-  std::string name;
+  std::string name;      // empty for DICOM, which gets its name when it is read
   std::string obstacle;  // why it cannot be worked on, if that is known already
   std::vector<std::string> warnings{};
 };

@@ -251,8 +251,8 @@ TEST_F(ReadVolume, RefusesFarMoreDataThanDescribed) {
 TEST_F(ReadVolume, NamesOtherFormatsAndTheWayOut) {
   std::string dicom(632, '\0');
   std::ranges::copy(std::string_view("DICM"), dicom.begin() + 128);
-  EXPECT_THAT(refusal(write("export/series/IM0001", dicom)), HasSubstr("dcm2niix"));
-  EXPECT_THAT(refusal(folder / "export"), HasSubstr("dcm2niix"));
+  EXPECT_THAT(refusal(write("export/series/IM0001", dicom)), HasSubstr("no DICOM volume"));
+  EXPECT_THAT(refusal(folder / "export"), HasSubstr("no DICOM volume"));
   EXPECT_THAT(refusal(write("x.nii.gz", "<html>")), HasSubstr("not a NIfTI file"));
 }
 

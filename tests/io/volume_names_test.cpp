@@ -50,9 +50,6 @@ TEST(VolumeNames, FolderWithoutVolumesSaysWhy) {
   EXPECT_THAT(refusal(), HasSubstr("No such file"));
   test::write_file(folder / "in/notes.txt", "x");
   EXPECT_THAT(refusal(), HasSubstr("holds no .nii"));
-  test::write_file(folder / "in/study/series/1.2.840",
-                   std::string(132, '\0').replace(128, 4, "DICM"));
-  EXPECT_THAT(refusal(), HasSubstr("dcm2niix"));
 }
 
 }  // namespace
