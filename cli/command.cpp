@@ -3,6 +3,7 @@
 #include <map>
 
 #include "io/dicom.hpp"
+#include "io/receipts.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {
@@ -47,9 +48,10 @@ void add_series_option(CLI::App& command) {
       ->type_name("NUMBER");
 }
 
-void add_overwrite_option(CLI::App& command, bool& overwrite) {
-  command.add_flag("--overwrite", overwrite,
-                   "Also replace files that were changed, or not written by dtunet for this input");
+void add_overwrite_option(CLI::App& command) {
+  command.add_flag_callback(
+      "--overwrite", io::allow_overwriting,
+      "Also replace files that were changed, or not written by dtunet for this input");
 }
 
 void add_precision_option(CLI::App& command, std::string& precision) {

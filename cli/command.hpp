@@ -43,7 +43,8 @@ CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& p
 
 /// For a command that reads scans.
 void add_series_option(CLI::App& command);
-void add_overwrite_option(CLI::App& command, bool& overwrite);
+/// For one whose outputs have an io::Origin.
+void add_overwrite_option(CLI::App& command);
 void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,
                          std::span<const vessel::NamedThinning> offered = vessel::kPlainThinnings);

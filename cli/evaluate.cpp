@@ -81,6 +81,7 @@ void add_evaluate(CLI::App& app, Session& session) {
   add_path_option(command, "--csv", request->csv, "Write every score of every case to this file");
   add_path_option(command, "--pictures", request->pictures,
                   "Folder for NAME_evaluation.png: green found, blue false, red missed");
+  add_overwrite_option(command);
   command.callback([request, &session] {
     const train::LabelConventions conventions = train::conventions_of(request->truth);
     request->ignored_label = conventions.ignored;

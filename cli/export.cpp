@@ -23,7 +23,7 @@ std::string misnamed(const std::string& output) {
 }
 
 void run_export(const ExportArguments& given, Session& session) {
-  io::OutputFiles outputs({given.model});
+  io::OutputFiles outputs({given.model}, io::Origin::of_file(given.model));
   outputs.check(given.output);
   const models::Model model = models::load_model(given.model);
   outputs.add(given.output, io::encode_safetensors({models::export_weights(model), {}}));
@@ -47,6 +47,7 @@ void add_export(CLI::App& app, Session& session) {
   command.add_option("-o,--output", given->output, "The state dict, in fp32, as .safetensors")
       ->required()
       ->check(misnamed);
+  add_overwrite_option(command);
   command.callback([given, &session] { run_export(*given, session); });
 }
 

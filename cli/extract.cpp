@@ -13,10 +13,14 @@ class ExtractReport final : public vessel::BatchListener {
  public:
   explicit ExtractReport(Session& session) : session_(session) {}
 
-  void started(const vessel::Summary& so_far, size_t number, size_t count) override {
+  void started(const std::filesystem::path& scan, const vessel::Summary& so_far, size_t number,
+               size_t count) override {
     session_.console.note(fmt::format("[{}/{}] {}: model {} on {}, because {}", number, count,
                                       so_far.name, vessel::ensemble_name(so_far.models),
                                       so_far.options.device.name(), so_far.why_this_model));
+    // DICOM's results are not named after their folder, and a cohort has many.
+    if (count > 1 && so_far.scan != scan.filename())
+      session_.console.note("  from " + scan.native());
     if (const std::string note = so_far.note(); !note.empty()) session_.console.note("  " + note);
   }
 
@@ -147,6 +151,7 @@ void add_extract(CLI::App& app, Session& session) {
       .add_option("--ranks", given->ranks,
                   "Under mpirun or srun: share out the scans, or take all of them alone")
       ->check(CLI::IsMember({"share", "alone"}));
+  add_overwrite_option(command);
   add_precision_option(command, given->precision);
   command.callback([given, &session] { run_extract(*given, session); });
 }

@@ -22,6 +22,9 @@ void add_graph_options(CLI::App& command, vessel::GraphOptions& options,
       ->check(CLI::IsMember(formats))
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_flag_callback(
+      "--no-report", [&] { further_formats.erase(GraphFormat::report); },
+      "Leave out the report, which holds pictures of the scan");
   command.add_flag("--bridge-gaps", options.bridge_gaps,
                    "Rejoin vessels across short gaps, and mark those branches");
 }
@@ -48,11 +51,13 @@ void add_graph(CLI::App& app, Session& session) {
       ->needs(scan);
   add_graph_options(command, job->options, job->further_formats);
   add_series_option(command);
+  add_overwrite_option(command);
   command.callback([job, &session] {
     job->device = session.device_for_a_short_job();
     const vessel::GraphJob::Outcome outcome = job->run();
     session.console.warn(outcome.warnings);
-    session.console.note(fmt::format("{}: {}", outcome.report.string(), describe(outcome.totals)));
+    session.console.note(
+        fmt::format("{}: {}", outcome.overview.string(), describe(outcome.totals)));
     session.console.result(Json::parse(totals_json(outcome.totals)));
   });
 }

@@ -19,7 +19,8 @@ struct ImportArguments {
 };
 
 void run_import(const ImportArguments& given, Session& session) {
-  io::OutputFiles outputs({given.weights, given.like.value_or(given.weights)});
+  io::OutputFiles outputs({given.weights, given.like.value_or(given.weights)},
+                          io::Origin::of_file(given.weights));
   outputs.check(given.output);
   models::ImportOptions options = given.options;
   if (given.like) options.like = models::load_model(*given.like).settings;
@@ -82,6 +83,7 @@ void add_import(CLI::App& app, Session& session) {
                    "DTUNet for CT was");
   command.add_option("--description", given->options.description,
                      "How they were trained; shown by info and in summaries");
+  add_overwrite_option(command);
   command.callback([given, &session] { run_import(*given, session); });
 }
 

@@ -21,7 +21,7 @@ void run_phantom(const PhantomArguments& given, Session& session) {
   const train::Phantom phantom =
       given.random ? train::make_random_phantom(options) : train::make_head_phantom(options);
   const io::Volume like = io::make_volume(phantom.image, phantom.grid);
-  io::OutputFiles outputs;
+  io::OutputFiles outputs({}, std::optional(io::Origin()));
   Json written;
   for (const auto& [part, voxels] : {std::pair{"image", phantom.image},
                                      {"lumen", phantom.lumen},
@@ -62,6 +62,7 @@ void add_phantom(CLI::App& app, Session& session) {
       ->excludes(spacing);
   command.add_option("--seed", given->options.seed, "Chooses the vessel tree and the noise")
       ->capture_default_str();
+  add_overwrite_option(command);
   command.callback([given, &session] { run_phantom(*given, session); });
 }
 

@@ -57,7 +57,8 @@ void run_profile(const ProfileArguments& given, Session& session) {
               {folder / "trace.json", bench::trace_of},
               {folder / "roofline.svg", bench::picture_of}};
   }
-  io::OutputFiles files({given.model, given.roofline.value_or(given.model)});
+  io::OutputFiles files({given.model, given.roofline.value_or(given.model)},
+                        io::Origin::of_file(given.model));
   for (const auto& [path, form] : wanted) files.check(path);
 
   const bench::Workload workload = workload_to_profile(given, session.device());
@@ -119,6 +120,7 @@ void add_profile(CLI::App& app, Session& session) {
              "Allocate and launch at every step, with no recording or CUDA graph");
   add_switch("--no-own-convolutions", given->switches.own_convolutions,
              "Leave convolutions to cuDNN or oneDNN");
+  add_overwrite_option(command);
   command.callback([given, &session] { run_profile(*given, session); });
 }
 

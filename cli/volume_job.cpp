@@ -11,6 +11,7 @@ void VolumeJob::add_options(CLI::App& command, const std::string& input_name,
   command.add_option(input_name, input, input_description)->required();
   command.add_option("-o,--output", output, "A NIfTI, NRRD or MetaImage file")->required();
   add_series_option(command);
+  add_overwrite_option(command);
 }
 
 Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::path&),
@@ -18,7 +19,7 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
   const Device device = session.device_for_a_short_job();
   std::vector<std::filesystem::path> inputs = other_inputs;
   inputs.emplace_back(input);
-  io::OutputFiles outputs(inputs);
+  io::OutputFiles outputs(inputs, io::Origin::of_file(input));
   io::check_volume_output_name(output);
   outputs.check(output);
   for (const std::filesystem::path& other : other_outputs) {

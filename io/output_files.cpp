@@ -83,6 +83,7 @@ fs::path OutputFiles::checked_target(const fs::path& path) const {
   if (const fs::path* input = inputs_.same_as(target))
     fail("{}: would overwrite the input {}; choose another name", name, input->native());
   if (access(target.c_str(), W_OK) != 0) fail_to_write(path, errno);
+  if (origin_) about(name, [&] { expect_own(target, *origin_); });
   return target;
 }
 
@@ -96,7 +97,19 @@ void OutputFiles::add(const fs::path& path, std::span<const std::byte> bytes) {
   fs::create_directories(target.parent_path(), error);
   if (error) fail_to_write(path, error.value());
   const fs::path temporary = write_temporary(target.parent_path(), bytes, path);
+  stage(target, temporary, path);
+  if (!origin_) return;
+  if (const std::string receipt = receipt_for(bytes, *origin_); !attach_receipt(temporary, receipt))
+    stage(receipt_file(target), write_temporary(target.parent_path(), bytes_of(receipt), path),
+          path);
+}
 
+void OutputFiles::remove(const fs::path& path) {
+  const std::scoped_lock lock(mutex_);
+  outdated_.push_back(path);
+}
+
+void OutputFiles::stage(const fs::path& target, const fs::path& temporary, const fs::path& path) {
   const std::scoped_lock lock(mutex_);
   if (std::ranges::any_of(staged_, [&](const auto& other) { return other.first == target; })) {
     remove_temporary(temporary);
@@ -113,9 +126,14 @@ void OutputFiles::commit() {
   // An interrupt waits until all files are in place.
   const auto hold = hold_temporaries();
   for (const auto& [target, temporary] : staged_) {
-    checked_target(target);
+    if (!is_receipt_file(target)) checked_target(target);
     if (access(temporary.c_str(), F_OK) != 0)
       fail("{}: was removed while it was being written; run the job again", target.native());
+  }
+  for (const fs::path& path : outdated_) checked_target(path);
+  for (const fs::path& path : std::exchange(outdated_, {})) {
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_to_write(path, errno);
+    unlink(receipt_file(path).c_str());
   }
   for (const auto& [target, temporary] : staged_) rename_temporary(temporary, target);
   staged_.clear();

@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "io/bytes.hpp"
+#include "io/receipts.hpp"
 
 namespace dtunet::io {
 
@@ -28,19 +30,25 @@ class InputFiles {
 /// names together, so a job that fails leaves earlier results as they were and no partial file.
 class OutputFiles {
  public:
-  explicit OutputFiles(const std::vector<std::filesystem::path>& inputs = {}) : inputs_(inputs) {}
-  explicit OutputFiles(InputFiles inputs) : inputs_(std::move(inputs)) {}
+  /// With an `origin`, it replaces only files that were written for that and are unchanged.
+  explicit OutputFiles(const std::vector<std::filesystem::path>& inputs = {},
+                       std::optional<Origin> origin = {})
+      : inputs_(inputs), origin_(origin) {}
+  OutputFiles(InputFiles inputs, Origin origin) : inputs_(std::move(inputs)), origin_(origin) {}
   /// Removes whatever was not committed.
   ~OutputFiles();
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
 
-  /// Fails if `path` is an input under any name, is not a regular file or cannot be written.
-  /// It leaves nothing behind, so call it before the work.
+  /// Fails if `path` is an input under any name, is not a regular file, may not be replaced or
+  /// cannot be written. It leaves nothing behind, so call it before the work.
   void check(const std::filesystem::path& path) const;
 
   /// Checks `path`, creates its folder and stages the bytes. Threads may call this at once.
   void add(const std::filesystem::path& path, std::span<const std::byte> bytes);
+
+  /// The commit will remove an earlier output, if there is one, under the rules for replacing it.
+  void remove(const std::filesystem::path& path);
 
   /// Renames the files in the order that they were added.
   void commit();
@@ -49,7 +57,12 @@ class OutputFiles {
   /// The file that writing to `path` replaces: a symbolic link is followed.
   std::filesystem::path checked_target(const std::filesystem::path& path) const;
 
+  void stage(const std::filesystem::path& target, const std::filesystem::path& temporary,
+             const std::filesystem::path& path);
+
   InputFiles inputs_;
+  std::optional<Origin> origin_;
+  std::vector<std::filesystem::path> outdated_;
   std::mutex mutex_;
   std::vector<std::pair<std::filesystem::path, std::filesystem::path>>
       staged_;  // target, temporary

@@ -88,7 +88,7 @@ void convert_subject(const std::string& name, const fs::path& subject, const fs:
                     tubes_path.native()));
   }
 
-  io::OutputFiles outputs({scan_path, tubes_path});
+  io::OutputFiles outputs({scan_path, tubes_path}, io::Origin::of_file(tubes_path));
   const std::string file = name + ".nii.gz";
   io::add_volume(outputs, dataset / "labelsTr" / file, vessel::draw_tubes(tubes.lines, scan.grid),
                  scan);
@@ -122,12 +122,12 @@ TubeTkOutcome convert_tubetk(const fs::path& folder, const fs::path& dataset,
         folder.native());
   }
   const fs::path json = dataset / "dataset.json";
-  io::OutputFiles outputs;
-  outputs.check(json);
   if (fs::exists(json) &&
       io::text_of(io::MappedFile(json).bytes()).find(kName) == std::string_view::npos) {
     fail("{}: holds another data set; name a new folder", dataset.native());
   }
+  io::OutputFiles outputs({}, std::optional(io::Origin()));
+  outputs.check(json);
 
   TubeTkOutcome outcome;
   for (const auto& [name, subject] : subjects) {

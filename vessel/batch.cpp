@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "io/checksum.hpp"
 #include "io/output_files.hpp"
 #include "io/temporary_files.hpp"
 #include "io/volume.hpp"
@@ -14,6 +15,7 @@
 #include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
 #include "vessel/model_choice.hpp"
+#include "vessel/shown_names.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -25,26 +27,6 @@ void expect_folder_for_results(const fs::path& folder) {
   if (std::error_code unreadable; fs::is_regular_file(folder, unreadable))
     fail("{}: is a file; name a folder for the results", folder.string());
   io::expect_writable(fs::absolute(folder), folder);
-}
-
-/// Scans in different folders often share a name, and annotations are named as our results are.
-void expect_own_results(const fs::path& scan, const ResultPaths& paths) {
-  std::error_code gone;
-  const fs::path earlier = scan_of_summary(paths.summary);
-  if (fs::exists(earlier, gone) && !fs::equivalent(earlier, scan, gone)) {
-    fail(
-        "{}: its results would overwrite those of {}; give it another output folder, or remove "
-        "them",
-        scan.string(), earlier.string());
-  }
-  for (const fs::path& volume : {paths.lumen, paths.centerline}) {
-    if (fs::exists(volume, gone) && !fs::exists(paths.summary, gone)) {
-      fail(
-          "{}: has no {} beside it, so it may be an annotation; choose another output folder, or "
-          "remove it",
-          volume.string(), paths.summary.filename().string());
-    }
-  }
 }
 
 class Batch {
@@ -66,10 +48,14 @@ class Batch {
     if (request_.mask) {
       mask_ = io::read_mask(*request_.mask);
       shared_warnings_ = mask_->warnings;
+      shown_.add(*request_.mask, mask_->dicom_name);
     }
     if (request_.atlas) {
       atlas_ = Atlas::load(*request_.atlas);
-      for (const fs::path& file : atlas_->files()) inputs_.add(file);
+      for (const fs::path& file : atlas_->files()) {
+        inputs_.add(file);
+        shown_.add(file);
+      }
       std::ranges::copy(atlas_->warnings(), std::back_inserter(shared_warnings_));
     }
     request_.options.device.synchronize();  // starts the GPU while the first scan is being read
@@ -123,7 +109,7 @@ class Batch {
     summary.settings = extractor(summary.models).settings();
     scan.voxels = choice.in_units_of(summary.settings, scan.voxels);
     for (const std::string& warning : choice.warnings(summary.settings, summary.grid))
-      summary.warnings.push_back(fmt::format("{}: {}", summary.scan.string(), warning));
+      summary.warnings.push_back(fmt::format("{}: {}", summary.scan, warning));
   }
 
   Extraction find_vessels(const io::Volume& scan, const Tensor& mask, Summary& summary,
@@ -149,20 +135,20 @@ class Batch {
     io::Volume scan = reading.get();
     const std::string name = scan.dicom_name.empty() ? listed.name : scan.dicom_name;
     const ResultPaths paths(request_.output_folder, name);
-    io::OutputFiles outputs(inputs_);
+    io::OutputFiles outputs(inputs_, {io::checksum_of(scan.voxels, scan.grid)});
     for (const fs::path& path : {paths.lumen, paths.centerline, paths.summary}) outputs.check(path);
     const GraphFiles graph_files(request_.output_folder, name, request_.further_formats);
     graph_files.check(outputs);
-    expect_own_results(listed.path, paths);
     clock.lap("read");
 
     Summary summary;
     summary.name = name;
-    summary.scan = listed.path;
+    ShownNames shown = shown_;
+    summary.scan = shown.add(listed.path, scan.dicom_name);
     summary.grid = scan.grid;
     summary.options = request_.options;
     summary.warnings = scan.warnings;
-    for (const auto& more : {listed.warnings, shared_warnings_, graph_files.left_over()})
+    for (const auto& more : {listed.warnings, shared_warnings_})
       std::ranges::copy(more, std::back_inserter(summary.warnings));
     const Extraction result = about(listed.path.string(), [&] {
       const Tensor mask = request_.mask && mask_
@@ -170,14 +156,14 @@ class Batch {
                               : Tensor();
       choose_model(scan, summary);
       clock.lap("model");
-      listener_.started(summary, index + 1, scans_.size());
+      listener_.started(listed.path, summary, index + 1, scans_.size());
       return find_vessels(scan, mask, summary, clock);
     });
     summary.graph = totals_of(result.graph);
     summary.facts = result.facts;
-    if (result.facts.lumen_voxels == 0) {
-      summary.warnings.push_back(listed.path.string() + ": no vessel was found");
-    }
+    if (result.facts.lumen_voxels == 0)
+      summary.warnings.push_back(summary.scan + ": no vessel was found");
+    summary.warnings = shown.in(summary.warnings);
 
     const io::Bytes lumen = io::encode_volume(paths.lumen, result.lumen, scan);
     const io::Bytes centerline = io::encode_volume(paths.centerline, result.centerline, scan);
@@ -191,7 +177,6 @@ class Batch {
     outputs.add(paths.summary, io::bytes_of(summary.to_json()));
     outputs.add(paths.lumen, lumen);
     outputs.add(paths.centerline, centerline);
-    expect_own_results(listed.path, paths);  // another job may have finished meanwhile
     outputs.commit();
     listener_.finished(summary);
   }
@@ -203,6 +188,7 @@ class Batch {
   std::optional<io::Volume> mask_;
   std::optional<Atlas> atlas_;
   std::vector<std::string> shared_warnings_;  // about those two
+  ShownNames shown_;
   std::map<std::vector<std::string>, Extractor> extractors_;
 };
 

@@ -19,7 +19,7 @@ struct BatchRequest {
   std::optional<std::filesystem::path> mask;
   /// Gives territories and, unless there is another mask or the options want none, the mask.
   std::optional<std::filesystem::path> atlas;
-  std::set<GraphFormat> further_formats;
+  std::set<GraphFormat> further_formats{GraphFormat::report};
   ExtractOptions options;
   /// Processes that get the same request, each with its own `rank`, take the scans in turn.
   int rank = 0;
@@ -31,7 +31,8 @@ class BatchListener {
  public:
   virtual ~BatchListener() = default;
   /// Scan `number` of `count`, from 1 and over all ranks, is read and has its model.
-  virtual void started(const Summary& so_far, size_t number, size_t count) = 0;
+  virtual void started(const std::filesystem::path& scan, const Summary& so_far, size_t number,
+                       size_t count) = 0;
   virtual void progressed(int64_t done, int64_t total) = 0;
   virtual void finished(const Summary& summary) = 0;
   virtual void failed(const std::filesystem::path& scan, const std::string& message) = 0;

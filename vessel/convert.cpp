@@ -68,7 +68,8 @@ Converted convert(const ConvertRequest& request) {
         request.output.native());
   }
   if (io::is_volume_name(request.output)) io::check_volume_output_name(request.output);
-  io::OutputFiles outputs({request.input, request.like.value_or(request.input)});
+  io::OutputFiles outputs({request.input, request.like.value_or(request.input)},
+                          io::Origin::of_file(request.input));
   outputs.check(request.output);
   Converted converted = io::is_centerline_name(request.input) ? from_centerlines(request, outputs)
                                                               : from_volume(request, outputs);

@@ -12,10 +12,11 @@ constexpr const char* kVtp = "_graph.vtp";
 constexpr const char* kJson = "_graph.json";
 constexpr const char* kCsv = "_branches.csv";
 
-const char* ending_of(GraphFormat format) {
-  constexpr const char* kEndings[] = {"_graph.graphml", "_graph.swc", "_graph.mrk.json"};
-  return kEndings[static_cast<int>(format)];
-}
+constexpr std::pair<GraphFormat, const char*> kFurther[] = {
+    {GraphFormat::report, "_report.html"},
+    {GraphFormat::graphml, "_graph.graphml"},
+    {GraphFormat::swc, "_graph.swc"},
+    {GraphFormat::markups, "_graph.mrk.json"}};
 
 }  // namespace
 
@@ -24,19 +25,12 @@ GraphFiles::GraphFiles(const std::filesystem::path& folder, const std::string& n
     : stem_(folder / name), further_(std::move(further)) {}
 
 void GraphFiles::check(const io::OutputFiles& outputs) const {
-  for (const auto& usual : {path(kVtp), path(kJson), path(kCsv), report()}) outputs.check(usual);
-  for (const GraphFormat format : further_) outputs.check(path(ending_of(format)));
+  for (const char* usual : {kVtp, kJson, kCsv}) outputs.check(path(usual));
+  for (const auto& [format, ending] : kFurther) outputs.check(path(ending));
 }
 
-std::vector<std::string> GraphFiles::left_over() const {
-  using enum GraphFormat;
-  std::vector<std::string> warnings;
-  for (const GraphFormat format : {graphml, swc, markups}) {
-    const std::filesystem::path file = path(ending_of(format));
-    if (std::error_code gone; !further_.contains(format) && exists(file, gone))
-      warnings.push_back(file.native() + ": is left from an earlier graph; --formats renews it");
-  }
-  return warnings;
+std::filesystem::path GraphFiles::overview() const {
+  return path(further_.contains(GraphFormat::report) ? kFurther[0].second : kCsv);
 }
 
 void GraphFiles::add_to(io::OutputFiles& outputs, const Graph& graph,
@@ -44,10 +38,13 @@ void GraphFiles::add_to(io::OutputFiles& outputs, const Graph& graph,
   outputs.add(path(kVtp), graph_vtp(graph));
   outputs.add(path(kJson), io::bytes_of(graph_json(graph)));
   outputs.add(path(kCsv), io::bytes_of(branches_csv(graph)));
-  outputs.add(report(), io::bytes_of(report_html(shown, graph)));
-  for (const GraphFormat format : further_) {
-    const std::filesystem::path file = path(ending_of(format));
-    if (format == GraphFormat::graphml) {
+  for (const auto& [format, ending] : kFurther) {
+    const std::filesystem::path file = path(ending);
+    if (!further_.contains(format)) {
+      outputs.remove(file);
+    } else if (format == GraphFormat::report) {
+      outputs.add(file, io::bytes_of(report_html(shown, graph)));
+    } else if (format == GraphFormat::graphml) {
       outputs.add(file, io::bytes_of(graph_ml(graph)));
     } else {
       outputs.add(file, io::encode_centerlines(file, paths_of(graph)));

@@ -7,22 +7,22 @@
 
 namespace dtunet::vessel {
 
-/// Those that are written only on request.
-enum class GraphFormat { graphml, swc, markups };
+/// Those that may be left out.
+enum class GraphFormat { report, graphml, swc, markups };
 
-/// The files that show the graph of the scan or mask called `name`.
+/// The files that show the graph of the scan or mask called `name`. Those of an earlier graph in
+/// the other formats are removed.
 class GraphFiles {
  public:
   GraphFiles(const std::filesystem::path& folder, const std::string& name,
              std::set<GraphFormat> further);
 
-  /// Fails unless all can be written.
+  /// Fails unless all can be written or removed.
   void check(const io::OutputFiles& outputs) const;
-  /// A warning for each file in a format that was not asked for this time.
-  std::vector<std::string> left_over() const;
   void add_to(io::OutputFiles& outputs, const Graph& graph, const ReportInput& shown) const;
 
-  std::filesystem::path report() const { return path("_report.html"); }
+  /// The one to look at first.
+  std::filesystem::path overview() const;
 
  private:
   std::filesystem::path path(const std::string& ending) const { return stem_ + ending; }

@@ -1,11 +1,13 @@
 #include "vessel/graph_job.hpp"
 
+#include <utility>
+
 #include "io/volume.hpp"
 #include "tensor/error.hpp"
 #include "vessel/atlas/registration.hpp"
 #include "vessel/given_masks.hpp"
 #include "vessel/graph/territories.hpp"
-#include "vessel/scan_list.hpp"
+#include "vessel/shown_names.hpp"
 
 namespace dtunet::vessel {
 
@@ -15,28 +17,24 @@ GraphJob::Outcome GraphJob::run() const {
   std::vector<std::filesystem::path> inputs = loaded ? loaded->files() : decltype(inputs)();
   inputs.push_back(mask);
   if (scan) inputs.push_back(*scan);
-  io::OutputFiles outputs(inputs);
+  io::OutputFiles outputs(inputs, io::Origin::of_file(mask));
   const io::Volume lumen = read_vessel_mask(mask);
-  ReportInput report{.name = io::volume_stem(mask),
+  ShownNames shown;
+  for (const std::filesystem::path& input : inputs) shown.add(input);
+  ReportInput report{.name = lumen.dicom_name.empty() ? io::volume_stem(mask) : lumen.dicom_name,
                      .grid = lumen.grid,
                      .lumen = lumen.voxels,
-                     .facts = {{"Mask", mask.filename()}},
+                     .facts = {{"Mask", shown.add(mask, lumen.dicom_name)}},
                      .warnings = lumen.warnings};
   const GraphFiles files(output_folder, report.name, further_formats);
   files.check(outputs);
-  if (std::error_code gone; exists(ResultPaths(output_folder, report.name).summary, gone)) {
-    fail(
-        "{}: its graph would overwrite part of extract's results for {}; choose another output "
-        "folder",
-        mask.string(), report.name);
-  }
-  std::ranges::copy(files.left_over(), std::back_inserter(report.warnings));
   if (loaded) std::ranges::copy(loaded->warnings(), std::back_inserter(report.warnings));
 
   std::optional<Registration> registration;
   if (scan) {
     const io::Volume image = io::read_volume(*scan);
     report.warnings.insert(report.warnings.end(), image.warnings.begin(), image.warnings.end());
+    shown.add(*scan, image.dicom_name);
     report.image = aligned(image, *scan, lumen.grid, mask.native());
     if (loaded) {
       about(scan->string(),
@@ -50,9 +48,11 @@ GraphJob::Outcome GraphJob::run() const {
   if (registration) assign_territories(*registration, graph);
   if (graph.nodes.empty()) report.warnings.push_back(mask.string() + ": is empty");
 
+  const std::vector<std::string> warnings =
+      std::exchange(report.warnings, shown.in(report.warnings));
   files.add_to(outputs, graph, report);
   outputs.commit();
-  return {totals_of(graph), files.report(), report.warnings};
+  return {totals_of(graph), files.overview(), warnings};
 }
 
 }  // namespace dtunet::vessel

@@ -11,7 +11,7 @@ struct GraphJob {
   std::filesystem::path mask;
   std::filesystem::path output_folder;
   GraphOptions options{};
-  std::set<GraphFormat> further_formats{};
+  std::set<GraphFormat> further_formats{GraphFormat::report};
   /// The scan that the mask belongs to: for the report's pictures, and to register the atlas to.
   std::optional<std::filesystem::path> scan{};
   std::optional<std::filesystem::path> atlas{};
@@ -19,7 +19,7 @@ struct GraphJob {
 
   struct Outcome {
     GraphTotals totals;
-    std::filesystem::path report;
+    std::filesystem::path overview;  // the report, or the table if there is none
     std::vector<std::string> warnings;
   };
   Outcome run() const;

@@ -107,11 +107,27 @@ std::vector<Voxel> middle_of(const std::vector<Voxel>& voxels) {
   return middle.size() < 100 ? voxels : middle;
 }
 
+/// The share of the lowest value within the box around the others, which leaves padding out.
+double black_share_of(const std::vector<Voxel>& voxels) {
+  const auto others = std::ranges::upper_bound(voxels, voxels.front().value, {}, &Voxel::value);
+  if (others == voxels.end()) return 1;
+  std::vector<Voxel> black(voxels.begin(), others);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto place = [=](const Voxel& voxel) { return voxel.place[axis]; };
+    const auto box = std::ranges::minmax_element(others, voxels.end(), {}, place);
+    std::erase_if(black, [&](const Voxel& voxel) {
+      return place(voxel) < place(*box.min) || place(voxel) > place(*box.max);
+    });
+  }
+  return static_cast<double>(black.size()) / (std::ssize(black) + (voxels.end() - others));
+}
+
 struct Sample {
   explicit Sample(const Tensor& scan) {
     std::vector<Voxel> voxels = voxels_of(scan);
     all = values_of(voxels);
     if (all.empty()) return;
+    black_share = black_share_of(voxels);
     for (const float fill : {all.front(), 0.0F}) {
       if (share(between(all, fill, fill), all) > 0.05)
         std::erase_if(voxels, [=](const Voxel& voxel) { return voxel.value == fill; });
@@ -131,6 +147,7 @@ struct Sample {
   /// Without the constants that padding and masking leave: zero and the lowest value, if frequent.
   std::vector<float> measured;
   float floor = 0;  // the value of no signal
+  double black_share = 0;
   Peak tissue;
 };
 
@@ -169,8 +186,8 @@ const char* sign_of_ct(const Sample& scan) {
   if (tissue.width <= 0.06F * (tissue.centre - scan.floor))
     return "its tissue is as even as in CT, at another value";
   // A display window that makes the tissue look less even also cuts the air off.
-  const bool is_cut = share(between(scan.all, scan.all.front(), scan.all.front()), scan.all) > 0.01;
-  if (scan.head_share(tissue.centre + 10 * tissue.width) > (is_cut ? 0.06 : 0.15))
+  const bool is_cut = scan.black_share > 0.015;
+  if (scan.head_share(tissue.centre + 6 * tissue.width) > (is_cut ? 0.06 : 0.15))
     return "it shows bright bone as CT does, through a display window";
   return nullptr;
 }
@@ -187,10 +204,8 @@ ModalityGuess lost_units(const char* reason) {
 /// For a scan without air at -1000, of which its files say nothing or that it is CT.
 ModalityGuess guess_without_air(const Sample& scan, bool is_ct) {
   const Peak& tissue = scan.tissue;
-  // A standardised scan also has negative values, but within a unit or two.
-  const bool is_signed = crosses_zero(scan) && tissue.width > 2;
   const bool may_be_brain = tissue.within(15, 60) && tissue.width < kWidestCtPeak;
-  if (may_be_brain && is_signed && peak_of(scan.measured).within(15, 60)) {
+  if (may_be_brain && quantile(scan.measured, 0.001) < 0 && peak_of(scan.measured).within(15, 60)) {
     if (scan.all.back() < 1000 && scan.head_share(INFINITY) > 0.02)
       return lost_units("it was clipped to a display window, where bone looks like blood");
     return {Modality::ct, "its tissue has the Hounsfield value of brain, with negative noise"};
@@ -204,6 +219,8 @@ ModalityGuess guess_without_air(const Sample& scan, bool is_ct) {
     if (may_be_brain && !is_8_bit) return {Modality::ct, "its files say so"};
     return lost_units("its tissue has other values");
   }
+  // A standardised scan also has negative values, but within a unit or two.
+  const bool is_signed = crosses_zero(scan) && tissue.width > 2;
   if (is_signed || (may_be_brain && !has_dark_parts && !is_8_bit))
     return {{}, "its tissue could be in Hounsfield units or MR's own"};
   return {Modality::mr, "its tissue is spread as in MR and is not in Hounsfield units"};
@@ -214,7 +231,8 @@ ModalityGuess guess_without_air(const Sample& scan, bool is_ct) {
 ModalityGuess guess_modality(const Tensor& scan, StatedModality stated) {
   if (stated == StatedModality::other) return {{}, "its files say that it is neither CT nor MR"};
   const Sample sample(scan);
-  const auto& [all, measured, floor, tissue] = sample;
+  const Sorted all = sample.all;
+  const Sorted measured = sample.measured;
   if (all.empty()) return {{}, "it has hardly any finite voxels"};
   const bool has_air = has_hounsfield_air(sample);
   const bool is_blank = share(measured, all) < 0.1;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
+#include <filesystem>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -12,15 +12,17 @@
 #include "vessel/graph/write.hpp"
 
 namespace dtunet::vessel {
+namespace {
+
+std::string without_folders(std::vector<std::string> models) {
+  for (std::string& model : models) model = std::filesystem::path(model).filename();
+  return ensemble_name(models);
+}
+
+}  // namespace
 
 std::string ensemble_name(const std::vector<std::string>& models) {
   return fmt::format("{}", fmt::join(models, " + "));
-}
-
-std::filesystem::path scan_of_summary(const std::filesystem::path& file) {
-  const auto root = nlohmann::json::parse(std::ifstream(file), nullptr, /*allow_exceptions=*/false);
-  const auto scan = root.find("scan");
-  return scan != root.end() && scan->is_string() ? scan->get<std::string>() : "";
 }
 
 std::string Summary::note() const {
@@ -33,7 +35,7 @@ std::string Summary::note() const {
 
 std::vector<std::pair<std::string, std::string>> Summary::facts_to_show() const {
   std::vector<std::pair<std::string, std::string>> shown{
-      {"Scan", scan.filename()}, {"Model", ensemble_name(models)}, {"Mask", name_of(facts.mask)}};
+      {"Scan", scan}, {"Model", without_folders(models)}, {"Mask", name_of(facts.mask)}};
   if (!note().empty()) shown.emplace_back("Note", note());
   return shown;
 }
@@ -46,11 +48,11 @@ std::string Summary::to_json() const {
   for (const auto& [stage, time] : seconds) stages[stage] = rounded(time);
   const Json root{
       {"name", name},
-      {"scan", std::filesystem::absolute(scan).string()},
+      {"scan", scan},
       {"size", grid.size},
       {"spacing_mm", grid.spacing()},
       {"modality", name_of(settings.modality)},
-      {"model", ensemble_name(models)},
+      {"model", without_folders(models)},
       {"why_this_model", why_this_model},
       {"model_description", settings.description},
       {"target", name_of(settings.target)},

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -12,7 +11,7 @@ namespace dtunet::vessel {
 /// What was done to one scan and what came of it: the contents of NAME_summary.json.
 struct Summary {
   std::string name;
-  std::filesystem::path scan;
+  std::string scan;  // without its folder, like every name in a result
   io::Grid grid;
   std::vector<std::string> models;
   std::string why_this_model;
@@ -33,8 +32,5 @@ struct Summary {
 
 /// As "a + b".
 std::string ensemble_name(const std::vector<std::string>& models);
-
-/// The scan that a summary's file names; empty if there is no such file, or it is no summary.
-std::filesystem::path scan_of_summary(const std::filesystem::path& file);
 
 }  // namespace dtunet::vessel

@@ -29,6 +29,34 @@ std::vector<Slice> places_of(const std::vector<Image>& images) {
   return slices;
 }
 
+/// dcm2niix stacks by instance number, and does not always notice where that is not the order in
+/// space. So it gets runs of single slices in which both orders agree. Most series are one run.
+std::vector<std::vector<Image>> runs_of(std::vector<Image> images, const Vector& normal) {
+  if (!std::ranges::all_of(images, &Image::is_placed)) return {images};
+  std::ranges::stable_sort(images, {},
+                           [&](const Image& image) { return image.positions[0].dot(normal); });
+  std::vector<std::vector<Image>> runs{{images.front()}};
+  int direction = 0;
+  for (size_t i = 1; i < images.size(); ++i) {
+    if (images[i].positions != images[i - 1].positions) {
+      const int turn =
+          (images[i].number > images[i - 1].number) - (images[i].number < images[i - 1].number);
+      const bool goes_on = turn != 0 && turn != -direction;
+      if (!goes_on) runs.emplace_back();
+      direction = goes_on ? turn : 0;
+    }
+    runs.back().push_back(images[i]);
+  }
+  return runs;
+}
+
+void expect_one_scan(size_t scans, const Image& image) {
+  if (scans > 1) {
+    fail("holds {} scans with the series number {}; name a folder that holds one of them", scans,
+         image.series);
+  }
+}
+
 Vector column_of(const Affine& affine, int column) {
   return {affine.rows[0][column], affine.rows[1][column], affine.rows[2][column]};
 }
@@ -103,14 +131,13 @@ void Converter::add_slices(const std::vector<Image>& images, Stack& stack) {
   Stack own = stack;
   own.slices = images.front().is_placed() ? places_of(images) : std::vector<Slice>();
   const int frames = images.front().frames;
-  if (frames > 1 && std::ssize(own.slices) != frames) own.slices.clear();
-  if (!own.slices.empty()) sort_and_check(own);
+  const int64_t places = std::ssize(own.slices);
+  if (places > 1 && places < frames) fail_for_repeated_slices();
+  if (frames > 1 && places != frames) own.slices.clear();
+  sort(own);
 
   const Run made = run(images, true);
-  if (made.sidecars.size() > 1) {
-    fail("holds {} scans with the series number {}; name a folder that holds one of them",
-         made.sidecars.size(), images.front().series);
-  }
+  expect_one_scan(made.sidecars.size(), images.front());
   const fs::path nifti =
       made.sidecars.empty() ? "" : fs::path(made.sidecars.front()).replace_extension(".nii");
   if (std::error_code absent; made.status != 0 || !fs::exists(nifti, absent)) {
@@ -161,8 +188,17 @@ Stack Converter::stack(const std::vector<Image>& series) {
       add_slices({image}, stack);  // Together, dcm2niix would take slabs for a time series.
     }
   }
-  if (!singles.empty()) add_slices(singles, stack);
-  sort_and_check(stack);
+  if (!singles.empty()) {
+    Stack planned = stack;
+    std::ranges::copy(places_of(singles), std::back_inserter(planned.slices));
+    sort(planned);
+    if (first.is_placed()) check(planned);  // before dcm2niix fails without a reason
+    const std::vector<std::vector<Image>> runs = runs_of(singles, stack.normal());
+    if (runs.size() > 1) expect_one_scan(run(singles, false).sidecars.size(), first);
+    for (const std::vector<Image>& images : runs) add_slices(images, stack);
+  }
+  sort(stack);
+  check(stack);
   return stack;
 }
 

@@ -31,7 +31,7 @@ class Converter {
   Run run(const std::vector<Image>& images, bool with_pixels);
   void survey();
   void unpack(const Image& image);
-  /// Of single slices, or of one multi-frame file.
+  /// Of a run of single slices, or of one multi-frame file.
   void add_slices(const std::vector<Image>& images, Stack& stack);
   [[noreturn]] void fail_to_read(const Image& image) const;
 

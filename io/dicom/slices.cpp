@@ -128,16 +128,21 @@ Point point_of(const Vector& vector) { return {vector.x(), vector.y(), vector.z(
 
 }  // namespace
 
-void sort_and_check(Stack& stack) {
+void sort(Stack& stack) {
   std::ranges::stable_sort(stack.slices, {},
                            [&](const Slice& slice) { return slice.position.dot(stack.normal()); });
+}
+
+void fail_for_repeated_slices() {
+  fail(
+      "its series has several images of one slice, as from several phases or patients; name a "
+      "folder that holds one scan");
+}
+
+void check(const Stack& stack) {
   const std::vector<double> steps = steps_of(stack);
   if (steps.empty()) fail("is one slice; name the folder with all the slices of the scan");
-  if (std::ranges::min(steps) < 0.01) {
-    fail(
-        "its series has several images of one slice, as from several phases or patients; name a "
-        "folder that holds one scan");
-  }
+  if (std::ranges::min(steps) < 0.01) fail_for_repeated_slices();
   expect_no_gap(stack, steps);
 }
 

@@ -23,8 +23,12 @@ struct Stack {
   Vector normal() const { return across.cross(down).normalized(); }
 };
 
-/// Sorts the slices along their normal. Fails if some are missing, or two lie in one place.
-void sort_and_check(Stack& stack);
+/// Along their normal.
+void sort(Stack& stack);
+
+/// Fails if some of the sorted slices are missing, or two lie in one place.
+void check(const Stack& stack);
+[[noreturn]] void fail_for_repeated_slices();
 
 /// The f32 volume of sorted slices. If the gantry was tilted or their spacing is uneven, they are
 /// interpolated onto an even grid at right angles; else every pixel stays as it is.

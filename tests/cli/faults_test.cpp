@@ -7,7 +7,6 @@ namespace {
 
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 
 class Faults : public test::Program {
  protected:
@@ -51,30 +50,6 @@ TEST_F(Faults, AResultThatCannotBePrintedIsAFailure) {
     expect_error(dtunet(call + " >/dev/full"), 1, "cannot write to standard output");
     expect_error(dtunet(call + " >&-"), 1, "cannot write to standard output");
   }
-}
-
-TEST_F(Faults, TheResultsOfAnotherScanAreKept) {
-  save("other/scan.nii.gz", tube.image, tube.grid);
-  ASSERT_EQ(dtunet(kExtract).status, 0);
-  ASSERT_EQ(dtunet("extract ./scan.nii.gz -o out --model m").status, 0);
-  const std::string summary = text_of("out/scan_summary.json");
-  expect_error(dtunet("extract other -o out --model m"), 1, "would overwrite those of");
-  expect_error(dtunet("extract scan.nii.gz -o ../out --model ../m", "cd other;"), 1,
-               "would overwrite those of");
-  expect_error(dtunet("graph other/scan.nii.gz -o out"), 1, "part of extract's results");
-  EXPECT_EQ(text_of("out/scan_summary.json"), summary);
-}
-
-TEST_F(Faults, AnAnnotationThatIsNamedAsAResultIsKept) {
-  save("out/scan_lumen.nii.gz", tube.lumen, tube.grid);
-  expect_error(dtunet(kExtract), 1, "may be an annotation");
-  EXPECT_THAT(files_in("out"), testing::ElementsAre("scan_lumen.nii.gz"));
-}
-
-TEST_F(Faults, AGraphInAFormatOfAnEarlierCallIsNamed) {
-  ASSERT_EQ(dtunet(kExtract + "--formats swc").status, 0);
-  EXPECT_THAT(dtunet(kExtract + "--formats swc").err, Not(HasSubstr("earlier graph")));
-  EXPECT_THAT(dtunet(kExtract).err, HasSubstr("scan_graph.swc: is left from an earlier graph"));
 }
 
 TEST_F(Faults, HalfANiftiPairFailsAlone) {

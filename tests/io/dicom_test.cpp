@@ -158,7 +158,8 @@ TEST_F(Dicom, CopiesOfAFileCountOnceButTwoScansAreNeverMixed) {
   scan.write_slices(folder / "copy");
   EXPECT_THAT(refusal(folder.path()), HasSubstr("2 scans with the series number 2"));
   scan.slices_mm = {0, 1, 2, 0, 1, 2};
-  EXPECT_THAT(refusal(written()[0]), HasSubstr("several images of one slice"));
+  for (const fs::path& path : written())
+    EXPECT_THAT(refusal(path), HasSubstr("several images of one slice"));
 }
 
 TEST_F(Dicom, ListsSeveralSeriesAndTakesAChoice) {

@@ -97,7 +97,8 @@ TEST(Modality, CtWithoutItsUnitsIsRefused) {
   }
   for (const float scale : {0.001F, 0.5F, 2.0F})
     EXPECT_TRUE(guess_for(ct, scale).lost_units) << scale;
-  const Tensor bright_tissue = mapped(ct, [](float value) { return value > -500 ? 5 * value : value; });
+  const Tensor bright_tissue =
+      mapped(ct, [](float value) { return value > -500 ? 5 * value : value; });
   EXPECT_NE(guess_modality(bright_tissue).modality, Modality::mr) << "air at -1000";
 }
 

@@ -8,9 +8,12 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "kernels/topology/components.hpp"
+#include "kernels/volume/maps.hpp"
 #include "tests/support/support.hpp"
 #include "vessel/orientation.hpp"
 #include "vessel/report/brightest.hpp"
+#include "vessel/report/inside_head.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -129,6 +132,32 @@ TEST(BrightestVoxels, ShowBoneWithoutAMaskButKeepTheVesselsWhite) {
   }
 }
 
+TEST(InsideHead, HoldsTheBrainAndNothingOfTheFace) {
+  // A ball with a dark skull. Its nose touches the border, and the scan ends in its lower half.
+  const io::Grid grid{{90, 94, 60}, {{{{2, 0, 0, -90}, {0, 2, 0, -90}, {0, 0, 2, -30}}}}};
+  const auto is_head = [](const io::Point& at, double depth) {
+    return within(75 - depth, at, {}) || within(16 - depth, at, {0, 80, 0});
+  };
+  for (const auto [air, skull, tissue] :
+       {std::array{-1000.0F, 900.0F, 35.0F}, {9.0F, 12.0F, 110.0F}}) {
+    const std::array values{air, skull, tissue};
+    const Tensor scan = sampled<float>(grid, [&](const io::Point& at) {
+      const bool is_skull = within(69, at, {}) && !within(62, at, {});
+      return values[!is_head(at, 0) ? 0
+                    : is_skull      ? 1
+                                    : 2] +
+             static_cast<float>(4 * std::sin(at[0]));
+    });
+    const Tensor inside = inside_head(scan, grid);
+    const Tensor brain =
+        sampled<uint8_t>(grid, [](const io::Point& at) { return within(55, at, {}); });
+    const Tensor deep =
+        sampled<uint8_t>(grid, [](const io::Point& at) { return within(69, at, {}); });
+    EXPECT_EQ(kernels::count_foreground(kernels::without(brain, inside)), 0) << air;
+    EXPECT_EQ(kernels::count_foreground(kernels::without(inside, deep)), 0) << air;
+  }
+}
+
 /// Adds a branch of its own that runs obliquely through `middle`.
 Branch& add_branch(Graph& graph, const io::Point& middle, double length_mm, double radius_mm) {
   Branch branch{.from = {graph.nodes.size()},
@@ -176,6 +205,21 @@ TEST_F(Report, HoldsNoMarkupOrInvalidBytesOfTheUser) {
   const std::string html = report_html(input, {});
   for (const char* raw : {"<b>", "1</script>", "<!--", "\xff"})
     EXPECT_THAT(html, Not(HasSubstr(raw)));
+}
+
+TEST_F(Report, IsTheSameWhateverLiesOnTheSkin) {
+  const io::Grid grid{{50, 50, 50}, {{{{3, 0, 0, -75}, {0, 3, 0, -75}, {0, 0, 3, -75}}}}};
+  const auto page_with = [&](float mole, float vessel) {
+    const Tensor scan = sampled<float>(grid, [&](const io::Point& at) {
+      if (within(6, at, {0, 56, 0})) return mole;
+      return within(6, at, {}) ? vessel : within(60, at, {}) ? 100.0F : 5.0F;
+    });
+    const Tensor lumen =
+        sampled<uint8_t>(grid, [](const io::Point& at) { return within(4, at, {}); });
+    return report_html({"case", grid, scan, {}, lumen}, {});
+  };
+  EXPECT_TRUE(page_with(300, 400) == page_with(900, 400));
+  EXPECT_FALSE(page_with(300, 400) == page_with(300, 50));
 }
 
 TEST_F(Report, StaysSmallWithFiftyThousandBranches) {

@@ -33,7 +33,7 @@ class StudyJob {
         against_(files_at(request.against, request.predicted_kind)),
         regions_(files_at(request.region)),
         labels_(files_at(request.territories)),
-        outputs_(inputs()),
+        outputs_(inputs(), io::Origin::of_file(request.predicted)),
         options_{request.thresholds_mm, request.by_radius, {}} {
     if (const auto table = territory_names()) options_.territories = read_territories(*table);
     if (request.csv) outputs_.check(*request.csv);

@@ -12,9 +12,11 @@
 #include "io/json.hpp"
 #include "kernels/expect.hpp"
 #include "kernels/volume/crop.hpp"
+#include "kernels/volume/maps.hpp"
 #include "tensor/version.hpp"
 #include "vessel/graph/totals.hpp"
 #include "vessel/report/brightest.hpp"
+#include "vessel/report/inside_head.hpp"
 
 DTUNET_EMBED(page, "page.html")
 DTUNET_EMBED(style, "page.css")
@@ -58,15 +60,27 @@ Frame frame_around(const io::Grid& grid, const Tensor& mask, const Graph& graph)
   return frame;
 }
 
-Json projections_json(const ReportInput& input, const Frame& frame) {
-  const auto on_host = [&](const char* name, const Tensor& volume, DType dtype) {
-    if (!volume.defined()) return volume;
+/// With its volumes on the CPU, and nothing shown that could be a face.
+ReportInput to_show(ReportInput input) {
+  const auto bring = [&](const char* name, Tensor& volume, DType dtype) {
     kernels::expect_tensor(name, volume, input.grid.shape(), dtype, volume.device());
-    return volume.to(Device::cpu());
+    volume = volume.to(Device::cpu());
   };
-  const std::array<io::Picture, 3> pictures = brightest_voxels(
-      frame, input.grid, on_host("image", input.image, DType::f32),
-      on_host("shown", input.shown, DType::u8), on_host("lumen", input.lumen, DType::u8));
+  bring("lumen", input.lumen, DType::u8);
+  if (!input.image.defined()) return input;
+  bring("image", input.image, DType::f32);
+  Tensor inside = inside_head(input.image, input.grid);
+  if (input.shown.defined()) {
+    bring("shown", input.shown, DType::u8);
+    inside = kernels::both(inside, input.shown);
+  }
+  input.shown = kernels::either(inside, input.lumen);
+  return input;
+}
+
+Json projections_json(const ReportInput& input, const Frame& frame) {
+  const std::array<io::Picture, 3> pictures =
+      brightest_voxels(frame, input.grid, input.image, input.shown, input.lumen);
   std::array<std::string, 3> pngs;
 #pragma omp parallel for
   for (int i = 0; i < 3; ++i) pngs[i] = io::base64(io::encode_png(pictures[i]));
@@ -74,7 +88,7 @@ Json projections_json(const ReportInput& input, const Frame& frame) {
   Json views;
   for (int i = 0; i < 3; ++i)
     views.push_back({{"across", kViews[i].across}, {"down", kViews[i].down}, {"png", pngs[i]}});
-  return {{"of", input.image.defined() ? input.shown.defined() ? "masked" : "scan" : "lumen"},
+  return {{"of", input.image.defined() ? "scan" : "lumen"},
           {"pixels", frame.pixels},
           {"pixelsPerMm", frame.pixels_per_mm},
           {"views", views}};
@@ -163,8 +177,8 @@ std::string inert(const Json& data) {
 
 }  // namespace
 
-std::string report_html(const ReportInput& input, const Graph& graph) {
-  kernels::expect_tensor("lumen", input.lumen, input.grid.shape(), DType::u8, input.lumen.device());
+std::string report_html(const ReportInput& given, const Graph& graph) {
+  const ReportInput input = to_show(given);
   const Frame frame =
       frame_around(input.grid, input.image.defined() ? input.shown : input.lumen, graph);
   const GraphTotals totals = totals_of(graph);

@@ -17,7 +17,7 @@
 
 /**
  * @typedef {object} Projections
- * @property {'scan'|'masked'|'lumen'} of
+ * @property {'scan'|'lumen'} of
  * @property {number[]} pixels The frame's size along R, A and S.
  * @property {number} pixelsPerMm
  * @property {{across: number, down: number, png: string}[]} views

@@ -3,8 +3,7 @@ function showProjections() {
   const {of, pixels, views} = report.projections;
   const captions = ['Axial, from below', 'Coronal, from the front', 'Sagittal, from the left'];
   byId('projected').textContent = {
-    scan: 'Maximum-intensity projections',
-    masked: 'Maximum-intensity projections inside the mask',
+    scan: 'Maximum-intensity projections inside the head',
     lumen: 'Projections of the lumen',
   }[of];
   // However tall the scan, the row is no taller than this.
