@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "io/dicom.hpp"
 #include "io/receipts.hpp"
 #include "tensor/error.hpp"
 
@@ -39,13 +38,6 @@ CLI::Validator number_within(double least, double most) {
     return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, least, most);
   };
   return {fault, ""};
-}
-
-void add_series_option(CLI::App& command) {
-  command
-      .add_option_function<std::string>("--series", io::choose_dicom_series,
-                                        "The one to take where DICOM holds several")
-      ->type_name("NUMBER");
 }
 
 void add_overwrite_option(CLI::App& command) {

@@ -41,9 +41,7 @@ CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& p
   return command.add_option_function<std::string>(name, set, description);
 }
 
-/// For a command that reads scans.
-void add_series_option(CLI::App& command);
-/// For one whose outputs have an io::Origin.
+/// For a command whose outputs have an io::Origin.
 void add_overwrite_option(CLI::App& command);
 void add_precision_option(CLI::App& command, std::string& precision);
 void add_thinning_option(CLI::App& command, vessel::Thinning& method,

@@ -60,7 +60,6 @@ void add_convert(CLI::App& app, Session& session) {
   command.add_flag("--centerline", request->centerline,
                    "Draw the lines alone, not tubes of their radii");
   add_coordinates_option(command, request->coordinates);
-  add_series_option(command);
   add_overwrite_option(command);
   command.callback([request, &session] { run_convert(*request, session); });
 }

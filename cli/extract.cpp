@@ -146,7 +146,6 @@ void add_extract(CLI::App& app, Session& session) {
       ->check(CLI::IsMember({"thinning", "network"}));
   add_thinning_option(command, options.thinning);
   add_graph_options(command, options.graph.value(), given->request.further_formats);
-  add_series_option(command);
   command
       .add_option("--ranks", given->ranks,
                   "Under mpirun or srun: share out the scans, or take all of them alone")

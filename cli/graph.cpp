@@ -50,7 +50,6 @@ void add_graph(CLI::App& app, Session& session) {
       .add_option("--atlas", job->atlas, "A folder with a CT atlas, for the branches' territories")
       ->needs(scan);
   add_graph_options(command, job->options, job->further_formats);
-  add_series_option(command);
   add_overwrite_option(command);
   command.callback([job, &session] {
     job->device = session.device_for_a_short_job();

@@ -99,7 +99,6 @@ void add_info(CLI::App& app, Session& session) {
   command.add_option("FILE", options->file,
                      "A volume, centerlines, a model file, ct or mr; nothing for this machine");
   add_coordinates_option(command, options->coordinates);
-  add_series_option(command);
   command.callback([options, &session] { run_info(*options, session.console); });
 }
 

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/volume_job.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "vessel/atlas/registration.hpp"
 #include "vessel/brain_mask.hpp"
 #include "vessel/modality.hpp"
@@ -15,12 +16,18 @@ struct MaskOptions {
   std::string modality;
 };
 
-void expect_ct(const Tensor& scan, const MaskOptions& options) {
-  if (!options.modality.empty()) return;
-  const vessel::ModalityGuess guess = vessel::guess_modality(scan);
-  if (guess.modality == models::Modality::ct) return;
-  fail("a brain mask needs CT in Hounsfield units, {} {}; if it is that, add --modality ct",
-       guess.modality ? "and this looks like MR because" : "but", guess.reason);
+/// In Hounsfield units.
+VolumeJob::Reader ct_reader(const MaskOptions& options) {
+  return [&options](const std::filesystem::path& path) {
+    io::Volume scan = io::read_volume(path);
+    const vessel::ModalityGuess guess = vessel::guess_modality(scan.voxels, scan.modality);
+    if (guess.modality != models::Modality::ct && options.modality.empty()) {
+      fail("{}: a brain mask needs CT in Hounsfield units, {} {}; if it is that, add --modality ct",
+           path.native(), guess.modality ? "and this looks like MR because" : "but", guess.reason);
+    }
+    if (guess.offset != 0) scan.voxels = kernels::affine(scan.voxels, 1, -guess.offset);
+    return scan;
+  };
 }
 
 void run_with_atlas(const MaskOptions& options, const std::string& folder, Session& session) {
@@ -49,10 +56,10 @@ void run_with_atlas(const MaskOptions& options, const std::string& folder, Sessi
       }
     };
   }
-  Json outcome = job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-    expect_ct(scan, options);
-    return registration.emplace(atlas, scan, grid, scan.device()).brain_mask();
-  });
+  Json outcome =
+      job.run(session, ct_reader(options), [&](const Tensor& scan, const io::Grid& grid) {
+        return registration.emplace(atlas, scan, grid, scan.device()).brain_mask();
+      });
   outcome["similarity"] = registration->similarity();
   if (territories) outcome["territories"] = *territories;
   session.console.result(outcome);
@@ -61,8 +68,7 @@ void run_with_atlas(const MaskOptions& options, const std::string& folder, Sessi
 void run_without_atlas(const MaskOptions& options, Session& session) {
   bool found_skull = false;
   Json outcome =
-      options.job.run(session, io::read_volume, [&](const Tensor& scan, const io::Grid& grid) {
-        expect_ct(scan, options);
+      options.job.run(session, ct_reader(options), [&](const Tensor& scan, const io::Grid& grid) {
         const vessel::Orientation orientation(grid);
         const vessel::BrainMask brain =
             vessel::brain_mask(orientation.to_canonical(scan), orientation.grid());

@@ -26,6 +26,14 @@ void add_spacing_override(CLI::App& command) {
       ->group(kOverrideGroup);
 }
 
+void add_series_override(CLI::App& command) {
+  command
+      .add_option("--series", io::overrides().dicom_series,
+                  "The one to take where DICOM holds several")
+      ->type_name("NUMBER")
+      ->group(kOverrideGroup);
+}
+
 void add_mask_override(CLI::App& command) {
   command
       .add_option("--mask-threshold", io::overrides().mask_threshold,
@@ -59,6 +67,8 @@ void add_override_options(CLI::App& app) {
   for (const char* name :
        {"extract", "graph", "mask", "thin", "lumen", "evaluate", "convert", "info"})
     add_spacing_override(*app.get_subcommand(name));
+  for (const char* name : {"extract", "graph", "mask", "thin", "lumen", "train", "convert", "info"})
+    add_series_override(*app.get_subcommand(name));
   for (const char* name : {"extract", "graph", "thin", "lumen", "evaluate", "convert"})
     add_mask_override(*app.get_subcommand(name));
   for (const char* name : {"lumen", "evaluate", "convert", "info"})

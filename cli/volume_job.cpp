@@ -10,11 +10,10 @@ void VolumeJob::add_options(CLI::App& command, const std::string& input_name,
                             const std::string& input_description) {
   command.add_option(input_name, input, input_description)->required();
   command.add_option("-o,--output", output, "A NIfTI, NRRD or MetaImage file")->required();
-  add_series_option(command);
   add_overwrite_option(command);
 }
 
-Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::path&),
+Json VolumeJob::run(Session& session, const Reader& read,
                     const std::function<Tensor(const Tensor&, const io::Grid&)>& work) const {
   const Device device = session.device_for_a_short_job();
   std::vector<std::filesystem::path> inputs = other_inputs;
@@ -31,7 +30,10 @@ Json VolumeJob::run(Session& session, io::Volume (*read)(const std::filesystem::
   const io::Volume volume = read(input);
   session.console.warn(volume.warnings);
   if (read_other_inputs) read_other_inputs(volume.grid);
-  const Tensor mask = about(input, [&] { return work(volume.voxels.to(device), volume.grid); });
+  const Tensor mask = about(input, [&] {
+    io::expect_measurable(volume);
+    return work(volume.voxels.to(device), volume.grid);
+  });
   io::add_volume(outputs, output, mask, volume);
   if (add_other_outputs) add_other_outputs(outputs, volume);
   outputs.commit();

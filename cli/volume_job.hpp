@@ -23,8 +23,9 @@ struct VolumeJob {
   void add_options(CLI::App& command, const std::string& input_name,
                    const std::string& input_description);
 
+  using Reader = std::function<io::Volume(const std::filesystem::path&)>;
   /// Returns what --json prints of the result.
-  Json run(Session& session, io::Volume (*read)(const std::filesystem::path&),
+  Json run(Session& session, const Reader& read,
            const std::function<Tensor(const Tensor& voxels, const io::Grid& grid)>& work) const;
 };
 

@@ -10,8 +10,10 @@
 #include "io/dicom/converter.hpp"
 #include "io/dicom/series.hpp"
 #include "io/dicom/slices.hpp"
+#include "io/overrides.hpp"
 #include "io/text.hpp"
 #include "io/volume_names.hpp"
+#include "io/voxel_size.hpp"
 
 namespace dtunet::io {
 namespace {
@@ -20,8 +22,6 @@ namespace fs = std::filesystem;
 
 /// Scanners export to nested folders.
 constexpr int kFolderLevels = 6;
-
-std::string chosen_series;
 
 /// Names often say nothing. A file that only its name gives away may be a damaged slice.
 bool is_dicom_file(const fs::path& path) {
@@ -52,16 +52,20 @@ std::vector<fs::path> first_files(const fs::path& path, size_t most) {
 VolumeHeader read_series(const fs::path& path) {
   dicom::Converter converter(dicom_files(path));
   const dicom::Series series =
-      dicom::choose(dicom::series_among(converter.images()), chosen_series);
+      dicom::choose(dicom::series_among(converter.images()), overrides().dicom_series);
   const dicom::Stack stack = converter.stack(series.images);
   VolumeHeader header = dicom::assemble(stack);
   header.modality = series.images.front().modality;
+  settle_voxel_size(header);
   // Neither the path nor any text in the files can be trusted not to name the patient.
   header.dicom_name =
       fmt::format("series{}_{:08x}", series.number, checksum_of(header.voxels, header.grid));
   if (!series.images.front().is_placed()) {
     header.warnings.push_back(fmt::format(
         "{}: its slices have no position or direction; its orientation is a guess", path.native()));
+    // dcm2niix takes pixels of no stated size for 1 mm. Such files can still be converted.
+    header.is_measurable =
+        overrides().spacing_mm || !series.images.front().spacing.head<2>().isOnes();
   }
   return header;
 }
@@ -86,8 +90,6 @@ bool is_one_study(const std::vector<fs::path>& folders) {
   }
   return true;
 }
-
-void choose_dicom_series(const std::string& number) { chosen_series = number; }
 
 VolumeHeader read_dicom(const fs::path& path) {
   return about(path.native(), [&] { return read_series(path); });

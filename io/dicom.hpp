@@ -18,11 +18,7 @@ std::vector<std::filesystem::path> dicom_files(const std::filesystem::path& path
 /// Whether the first files of these DICOM folders belong to one examination.
 bool is_one_study(const std::vector<std::filesystem::path>& folders);
 
-/// The series that this process takes of any DICOM, as the error about several lists them. Call it
-/// before any thread reads.
-void choose_dicom_series(const std::string& number);
-
-/// The only or the chosen series, with its voxels, on an even grid at right angles.
+/// The only series or that of the overrides, with its voxels, on an even grid at right angles.
 VolumeHeader read_dicom(const std::filesystem::path& path);
 
 }  // namespace dtunet::io

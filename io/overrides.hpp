@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "io/grid.hpp"
 
@@ -14,6 +15,7 @@ struct Overrides {
   std::optional<double> mask_threshold;
   std::optional<double> line_unit_mm;
   std::optional<Jumps> jumps;
+  std::string dicom_series;  // as the error about several lists them
 };
 
 /// Those of the process, which every reader follows. Set them before any file is read.

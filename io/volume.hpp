@@ -26,6 +26,8 @@ struct Volume {
   StatedModality modality = StatedModality::nothing;
   /// Of DICOM, what outputs call it in place of its path; else empty.
   std::string dicom_name{};
+  /// False for DICOM that does not state the size of its pixels.
+  bool is_measurable = true;
 };
 
 /// As f32, with the file's slope and intercept applied. NaN stays NaN.
@@ -33,6 +35,9 @@ Volume read_volume(const std::filesystem::path& path);
 
 /// As u8: 1 where io/mask_values.hpp finds a label, else 0.
 Volume read_mask(const std::filesystem::path& path);
+
+/// Fails, with the way out, for one that is not measurable.
+void expect_measurable(const Volume& volume);
 
 /// For voxels that come from no file.
 Volume make_volume(const Tensor& voxels, const Grid& grid);

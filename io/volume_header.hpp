@@ -29,6 +29,7 @@ struct VolumeHeader {
   // Of DICOM alone, whose voxels come with the header and are f32.
   Tensor voxels;
   std::string dicom_name;
+  bool is_measurable = true;
   StatedModality modality = StatedModality::nothing;
 
   /// A segmentation may have several values for each voxel, which lie `layer_stride` values apart.

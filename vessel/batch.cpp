@@ -151,6 +151,7 @@ class Batch {
     for (const auto& more : {listed.warnings, shared_warnings_})
       std::ranges::copy(more, std::back_inserter(summary.warnings));
     const Extraction result = about(listed.path.string(), [&] {
+      io::expect_measurable(scan);
       const Tensor mask = request_.mask && mask_
                               ? aligned(*mask_, *request_.mask, scan.grid, "the scan")
                               : Tensor();

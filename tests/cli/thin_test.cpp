@@ -11,7 +11,7 @@ class Thin : public test::Program {
   void SetUp() override { save("lumen.nii", tube.lumen, tube.grid); }
 
   nlohmann::json thin(const std::string& options) const {
-    return dtunet("thin lumen.nii -o line.nii --json " + options).json();
+    return dtunet("thin lumen.nii -o line.nii --overwrite --json " + options).json();
   }
   Tensor line() const { return io::read_mask(folder / "line.nii").voxels; }
 };
@@ -34,7 +34,7 @@ TEST_F(Thin, DifferentiableSkeletonsDoNotDependOnTheOrderOfTheFile) {
   for (const std::string method : {"soft", "euler", "boolean"}) {
     thin("--method " + method);
     const Tensor want = kernels::permute(line(), map);
-    ASSERT_EQ(dtunet("thin turned.nii -o line.nii --method " + method).status, 0);
+    ASSERT_EQ(dtunet("thin turned.nii -o line.nii --overwrite --method " + method).status, 0);
     EXPECT_EQ(test::dice(line(), want), 1) << method;
   }
 }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "io/overrides.hpp"
 #include "io/volume.hpp"
 #include "tests/io/synthetic_dicom.hpp"
 #include "tests/io/test_files.hpp"
@@ -23,7 +24,7 @@ using testing::Not;
 
 class Dicom : public testing::Test {
  protected:
-  void TearDown() override { choose_dicom_series(""); }
+  void TearDown() override { overrides().dicom_series.clear(); }
 
   /// As slices and as a multi-frame file.
   std::vector<fs::path> written() {
@@ -176,7 +177,7 @@ TEST_F(Dicom, ListsSeveralSeriesAndTakesAChoice) {
   EXPECT_THAT(refusal(folder.path()),
               AllOf(HasSubstr("2 (CT, 20 x 16 x 8 voxels"), HasSubstr("11 (MR, 20 x 16 x 3 voxels"),
                     HasSubstr("--series"), Not(HasSubstr("Secret"))));
-  choose_dicom_series("11");
+  overrides().dicom_series = "11";
   const Volume volume = read_volume(folder.path());
   EXPECT_EQ(volume.grid.size[2], 3);
   EXPECT_EQ(volume.modality, StatedModality::mr);
@@ -200,6 +201,7 @@ TEST_F(Dicom, RealMultiFrameFilesAgreeInEveryTransferSyntax) {
   for (const char* syntax : {"big_endian", "jpeg_2k_lossless", "jpeg_ls_lossless", "RLE"}) {
     const Volume volume = read_volume(*real / fmt::format("emri_small_{}.dcm", syntax));
     EXPECT_EQ(volume.voxels.to_vector<float>(), plain) << syntax;
+    EXPECT_FALSE(volume.is_measurable) << syntax;
   }
 }
 
