@@ -124,6 +124,7 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
   const Framing framing = preprocessor.frame(image, settings());
   Extraction result;
   result.facts.mask = framing.mask;
+  result.facts.intensity_range = {framing.range.low, framing.range.high};
   if (options_.graph) {
     result.searched = framing.space ? on_grid_of(image, framing.space->brain) : framing.allowed;
   }

@@ -31,6 +31,7 @@ struct ExtractOptions {
 
 struct ExtractionFacts {
   MaskKind mask = MaskKind::none;
+  std::array<float, 2> intensity_range{};  // what the first model saw as 0 and 1, unless Z-scores
   bool resampled = false;
   int64_t windows = 0;
   int64_t skipped_windows = 0;

@@ -58,6 +58,7 @@ std::string Summary::to_json() const {
       {"target", name_of(settings.target)},
       {"note", note()},
       {"mask", name_of(facts.mask)},
+      {"intensity_range", facts.intensity_range},
       {"resampled", facts.resampled},
       {"overlap", options.overlap.value_or(settings.overlap)},
       {"mirror", options.mirror},
