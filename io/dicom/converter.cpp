@@ -79,7 +79,8 @@ Converter::Converter(const std::vector<fs::path>& files) : files_(files), images
   survey();
 }
 
-Converter::Run Converter::run(const std::vector<Image>& images, bool with_pixels) {
+Converter::Run Converter::run(const std::vector<Image>& images, bool with_pixels,
+                              const char* verbosity) {
   const std::string output = fmt::format("run{}", runs_++);
   std::error_code error;
   fs::create_directory(folder_.path() / output, error);
@@ -88,12 +89,14 @@ Converter::Run Converter::run(const std::vector<Image>& images, bool with_pixels
   if (error || !list.flush()) fail_to_write(folder_.path(), error ? error.value() : errno);
 
   // No settings from the home folder; axes as stored; Philips' values as a viewer shows them.
-  const auto [status, log] =
-      folder_.run({"dcm2niix", "-g", "i",          "-v", "1",   "-b", with_pixels ? "y" : "o",
-                   "-ba",      "n",  "-z",         "n",  "-x",  "i",  "-y",
-                   "n",        "-p", "n",          "-f", "%s_", "-o", output,
-                   "-s",       "y",  "./files.txt"},
-                  "dcm2niix");
+  const std::pair<const char*, std::string> options[] = {
+      {"-g", "i"},  {"-x", "i"},   {"-y", "n"},       {"-p", "n"},
+      {"-z", "n"},  {"-s", "y"},   {"-v", verbosity}, {"-b", with_pixels ? "y" : "o"},
+      {"-ba", "n"}, {"-f", "%s_"}, {"-o", output}};
+  std::vector<std::string> command{"dcm2niix"};
+  for (const auto& [name, value] : options) command.insert(command.end(), {name, value});
+  command.emplace_back("./files.txt");
+  const auto [status, log] = folder_.run(command, "dcm2niix");
   std::vector<fs::path> sidecars = entries_of(folder_.path() / output, error);
   std::erase_if(sidecars, [](const fs::path& path) { return path.extension() != ".json"; });
   return {status, log, sidecars};
@@ -110,6 +113,10 @@ void Converter::survey() {
       const bool is_named = sidecar->second.modality != StatedModality::nothing;
       image.modality = is_named ? sidecar->second.modality : StatedModality::other;
       image.study = sidecar->second.study;
+    }
+    if (image.frames > 1 && image.positions.size() == 1) {  // Later releases list frames only so.
+      for (const Image& in_full : images_in_log(run({image}, false, "2").log))
+        image.positions = in_full.positions;
     }
     images_.at(image.file) = image;
   }

@@ -28,7 +28,7 @@ class Converter {
     std::string log;
     std::vector<std::filesystem::path> sidecars;  // one for each volume
   };
-  Run run(const std::vector<Image>& images, bool with_pixels);
+  Run run(const std::vector<Image>& images, bool with_pixels, const char* verbosity = "1");
   void survey();
   void unpack(const Image& image);
   /// Of a run of single slices, or of one multi-frame file.
