@@ -123,7 +123,7 @@ Settings Settings::for_painted_vessels(Modality modality) {
   settings.spacing_mm = ct ? std::array{0.58, 0.58, 0.58} : std::array{0.6, 0.6, 0.6};
   settings.spacing_tolerance = ct ? 1.32 : 1.25;
   settings.clamps_spacing = true;
-  settings.follows_vessels = ct;
+  settings.follows_vessels = true;
   settings.overlap = 0.125;
   settings.smoothing_voxels = 0.4;
   settings.seed_threshold = 0.88;

@@ -1,7 +1,6 @@
 #include "vessel/ct_survey.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
@@ -10,7 +9,6 @@
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/neighbourhood.hpp"
 #include "kernels/volume/percentiles.hpp"
-#include "kernels/volume/refine.hpp"
 #include "kernels/volume/resample.hpp"
 #include "vessel/brain_mask_cranium.hpp"
 #include "vessel/levels.hpp"
@@ -48,17 +46,8 @@ Tensor candidates_in(const Tensor& hu, const Tensor& brain, const Levels& levels
 }  // namespace
 
 VesselSpace VesselSpace::part(const Box& box, Extent whole) const {
-  const Extent coarse = Extent::of(brain);
-  const auto scaled = [](int64_t place, int64_t to, int64_t from) {
-    return (2 * place * to + from) / (2 * from);
-  };
-  const Box cut{scaled(box.z, coarse.d, whole.d),
-                scaled(box.y, coarse.h, whole.h),
-                scaled(box.x, coarse.w, whole.w),
-                {std::max<int64_t>(scaled(box.extent.d, coarse.d, whole.d), 1),
-                 std::max<int64_t>(scaled(box.extent.h, coarse.h, whole.h), 1),
-                 std::max<int64_t>(scaled(box.extent.w, coarse.w, whole.w), 1)}};
-  return {crop(brain, cut), crop(cavity, cut), crop(surroundings, cut), crop(candidates, cut)};
+  const auto cut = [&](const Tensor& mask) { return coarse_part(mask, box, whole); };
+  return {cut(brain), cut(cavity), cut(surroundings), cut(candidates)};
 }
 
 Tensor VesselSpace::reach_of(const Tensor& vessels) const {
@@ -86,11 +75,6 @@ CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {
   const float blood = blood_in(fine, space.brain);
   space.candidates = candidates_in(fine, space.brain, {kCtBrain, blood});
   return {blood, space};
-}
-
-Tensor on_grid_of(const Tensor& fine, const Tensor& coarse, float most) {
-  const CappedMask mask{coarse.to(fine.device()), most};
-  return refine(fine, mask, mask);
 }
 
 }  // namespace dtunet::vessel

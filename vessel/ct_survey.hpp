@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
 
 #include "io/grid.hpp"
-#include "kernels/extent.hpp"
+#include "vessel/coarse.hpp"
 
 namespace dtunet::vessel {
 
@@ -30,8 +29,5 @@ struct CtSurvey {
 };
 
 CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid);
-
-/// A coarse u8 mask on the grid of the f32 `fine`, without the voxels where that is above `most`.
-Tensor on_grid_of(const Tensor& fine, const Tensor& coarse, float most = INFINITY);
 
 }  // namespace dtunet::vessel

@@ -180,6 +180,10 @@ Extractor::Segmentation Extractor::segment(const Prediction& prediction, const F
         lumen, on_grid_of(probability, kernels::either(space.cavity, space.reach_of(lumen))));
     seeds = kernels::both(sure.defined() ? sure : lumen, on_grid_of(probability, space.cavity));
   }
+  if (framing.inner_head) {
+    const Tensor deep = on_grid_of(probability, coarse_part(framing.inner_head->deep, box, whole));
+    seeds = kernels::both(sure.defined() ? sure : lumen, deep);
+  }
   if (seeds.defined())
     lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
   if (settings().bridge_threshold > 0) {
@@ -217,6 +221,9 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Fra
       *mask = WorkingGrid::in_other_order(*mask);
     first = space.candidates;
     onward = [space](const Tensor& found) { return space.reach_of(found); };
+  } else if (framing.inner_head) {
+    first =
+        WorkingGrid::in_other_order(coarse_part(framing.inner_head->outer, working.box(), whole));
   } else {
     first = where_to_look(image, framing, member.settings);
   }

@@ -11,6 +11,7 @@
 #include "kernels/volume/percentiles.hpp"
 #include "kernels/volume/resample.hpp"
 #include "tensor/error.hpp"
+#include "vessel/coarse.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -52,14 +53,6 @@ bool shows_vessels_alone(const Tensor& scan, const io::Grid& grid, float blank) 
 }
 
 }  // namespace
-
-Extent extent_at(const io::Grid& grid, double mm) {
-  const auto voxels = [&](int axis) {
-    const double length = static_cast<double>(grid.size[axis]) * grid.spacing()[axis];
-    return std::clamp<int64_t>(std::llround(length / mm), 1, grid.size[axis]);
-  };
-  return {voxels(2), voxels(1), voxels(0)};
-}
 
 Levels tissue_levels(const Tensor& scan, const io::Grid& grid) {
   std::vector<float> measured = sorted_sample(scan);

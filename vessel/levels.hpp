@@ -1,7 +1,6 @@
 #pragma once
 
 #include "io/grid.hpp"
-#include "kernels/extent.hpp"
 
 namespace dtunet::vessel {
 
@@ -16,9 +15,6 @@ struct Levels {
 /// No signal, and the commonest tissue of an MRA. A scan that shows vessels alone has no tissue,
 /// and gets the level that its blood implies. Fails for a scan that shows nothing.
 Levels tissue_levels(const Tensor& scan, const io::Grid& grid);
-
-/// The grid's field of view in voxels of `mm`, or in its own where those are larger.
-kernels::Extent extent_at(const io::Grid& grid, double mm);
 
 /// Brain in Hounsfield units.
 constexpr float kCtBrain = 35;

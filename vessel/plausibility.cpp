@@ -7,6 +7,7 @@
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/resample.hpp"
 #include "tensor/error.hpp"
+#include "vessel/coarse.hpp"
 
 namespace dtunet::vessel {
 namespace {

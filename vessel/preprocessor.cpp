@@ -44,6 +44,10 @@ Framing Preprocessor::frame(const Tensor& scan, const models::Settings& settings
   if (scaling.kind == models::IntensityScaling::Kind::blood)
     levels = {kCtBrain, survey(scan).blood};
   if (scaling.kind == models::IntensityScaling::Kind::tissue) levels = tissue_levels(scan, grid_);
+  std::optional<InnerHead> inner_head;
+  if (levels && settings.follows_vessels && settings.modality == models::Modality::mr &&
+      mask == MaskKind::none && masks_brain_)
+    inner_head = find_inner_head(scan, grid_, *levels);
   const IntensityRange range =
       levels ? IntensityRange{levels->at(scaling.low), levels->at(scaling.high)}
              : intensity_range(scan, scaling);
@@ -57,6 +61,7 @@ Framing Preprocessor::frame(const Tensor& scan, const models::Settings& settings
   return {mask,
           allowed,
           space,
+          inner_head,
           levels,
           range,
           signal,

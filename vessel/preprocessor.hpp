@@ -6,6 +6,7 @@
 #include "vessel/ct_survey.hpp"
 #include "vessel/intensity.hpp"
 #include "vessel/levels.hpp"
+#include "vessel/scalp.hpp"
 #include "vessel/working_grid.hpp"
 
 namespace dtunet::vessel {
@@ -21,7 +22,8 @@ struct Framing {
   Tensor allowed;  // u8: the voxels that may be vessel; absent if all may
   /// For a model that follows vessels out of the cranial cavity, if there is one.
   std::optional<VesselSpace> space;
-  std::optional<Levels> levels;  // if the model's intensities are relative
+  std::optional<InnerHead> inner_head;  // likewise for MR, if it has a scalp
+  std::optional<Levels> levels;         // if the model's intensities are relative
   IntensityRange range;
   Tensor signal;  // u8: what is allowed and brighter than the background
   WorkingGrid working;

@@ -12,6 +12,7 @@
 #include "tests/support/tube.hpp"
 #include "train/phantom/head.hpp"
 #include "vessel/ct_survey.hpp"
+#include "vessel/scalp.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -57,6 +58,16 @@ TEST(TissueLevels, AConstantScanIsAnError) {
   const io::Grid grid{{9, 9, 9}, io::Affine::scaling({1, 1, 1})};
   EXPECT_THAT(test::error_of([&] { tissue_levels(Tensor::zeros(grid.shape(), DType::f32), grid); }),
               testing::HasSubstr("angiogram"));
+}
+
+TEST(InnerHead, LeavesTheScalpOutAndIsAbsentFromAStrippedBrain) {
+  const train::Phantom mra = head(models::Modality::mr);
+  const InnerHead inner = find_inner_head(mra.image, mra.grid, {0, 110}).value_or(InnerHead{});
+  ASSERT_TRUE(inner.deep.defined());
+  const Tensor deep = on_grid_of(mra.image, inner.deep);
+  EXPECT_EQ(count_foreground(without(deep, mra.cavity).slice(56, 112)), 0);
+  EXPECT_GT(count_foreground(both(deep, mra.lumen)), count_foreground(mra.lumen) / 2);
+  EXPECT_FALSE(find_inner_head(masked(mra.image, mra.cavity), mra.grid, {0, 110}).has_value());
 }
 
 TEST(CtSurvey, MeasuresTheBloodWithAndWithoutASkull) {
