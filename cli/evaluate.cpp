@@ -85,6 +85,8 @@ void add_evaluate(CLI::App& app, Session& session) {
   command.callback([request, &session] {
     const train::LabelConventions conventions = train::conventions_of(request->truth);
     request->ignored_label = conventions.ignored;
+    request->classes = conventions.classes;
+    if (!request->region) request->region = conventions.regions;
     request->truth_coordinates = conventions.coordinates;
     EvaluateReport report(session);
     const evaluation::Study study = evaluation::run_study(*request, report);

@@ -16,10 +16,10 @@ void refuse_repeated_keys(std::string_view text);
 
 /// Text from outside as a value of nlohmann's library.
 template <class Json>
-Json parse_json(std::string_view text, typename Json::parser_callback_t on_event = nullptr) {
+Json parse_json(std::string_view text) {
   if (const auto fault = json_fault(text)) fail("{}; correct it, and save it as UTF-8", *fault);
   refuse_repeated_keys(text);
-  return Json::parse(text, on_event, true, /*ignore_comments=*/true);
+  return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
 }
 
 }  // namespace dtunet::io

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "io/mask_values.hpp"
 #include "io/volume.hpp"
 #include "kernels/augment/boxes.hpp"
 #include "kernels/topology/components.hpp"
@@ -31,16 +32,28 @@ void expect_contrast(const Tensor& image, const fs::path& path) {
   }
 }
 
-/// `dtunet train` has no --coordinates, which a reader's message may advise.
+/// `dtunet train` has none of the options that a reader's message may advise.
 std::string for_training(const std::string& message) {
-  if (message.find("--coordinates") == std::string::npos) return message;
-  return message + R"( (for training, that option is "coordinates" in dataset.json))";
+  if (message.find("--coordinates") != std::string::npos)
+    return message + R"( (for training, that option is "coordinates" in dataset.json))";
+  for (const char* option : {"--spacing", "--mask-threshold", "--units", "--jumps"}) {
+    if (message.find(option) != std::string::npos)
+      return message + " (for training, mend the file with that option of dtunet convert)";
+  }
+  return message;
+}
+
+io::Volume read_labels(const fs::path& path) {
+  io::Volume volume = io::read_volume(path);
+  about(path.native(), [&] { io::make_labels(volume.voxels); });
+  return volume;
 }
 
 /// Reads on after a faulty file, so that one run names them all.
 class CaseReader {
  public:
-  explicit CaseReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
+  CaseReader(bool has_region, std::vector<std::string>& warnings)
+      : has_region_(has_region), warnings_(warnings) {}
 
   Tensor image(const fs::path& path) {
     return read(path, io::read_volume, [&](const io::Volume& volume) {
@@ -52,7 +65,15 @@ class CaseReader {
 
   Tensor label(const fs::path& path, decltype(&io::read_mask) reader = io::read_mask) {
     return read(path, reader, [&](const io::Volume& volume) {
-      return grid ? vessel::aligned(volume, path, *grid, "the image") : Tensor();
+      if (!grid) return Tensor();
+      Tensor voxels = vessel::aligned(volume, path, *grid, "the image");
+      // 3D Slicer crops to what is marked. Another crop may be all that was looked at.
+      if (volume.voxels.count() < voxels.count() && !has_region_ &&
+          !io::is_segmentation_name(path)) {
+        fail("{}: is a crop of its image; say in regionsTr where the scan is annotated, or pad it",
+             path.native());
+      }
+      return voxels;
     });
   }
 
@@ -61,6 +82,7 @@ class CaseReader {
     try {
       io::Centerlines read = io::read_centerlines(path, {.coordinates = system, .scan = grid});
       for (const std::string& warning : read.warnings) warnings_.push_back(for_training(warning));
+      may_be_mirrored |= read.may_be_mirrored;
       return std::move(read.lines);
     } catch (const Error& error) {
       faults.push_back(for_training(error.what()));
@@ -70,6 +92,7 @@ class CaseReader {
 
   std::optional<io::Grid> grid;
   std::vector<std::string> faults;
+  bool may_be_mirrored = false;
 
  private:
   template <class Check>
@@ -79,13 +102,25 @@ class CaseReader {
       warnings_.insert(warnings_.end(), volume.warnings.begin(), volume.warnings.end());
       return check(volume);
     } catch (const Error& error) {
-      faults.emplace_back(error.what());
+      faults.push_back(for_training(error.what()));
       return {};
     }
   }
 
+  bool has_region_;
   std::vector<std::string>& warnings_;
 };
+
+/// Turns the labels in `volumes.lumen` into its mask.
+void choose_vessels(const Case& files, CaseVolumes& volumes) {
+  const Tensor labels = volumes.lumen;
+  volumes.label_values = vessel::labels_in(labels);
+  vessel::LabelClasses{{}, files.vessel_labels}.keep_vessels(labels, files.ignored_label);
+  volumes.lumen = files.ignored_label
+                      ? vessel::split_off_ignored(labels, *files.ignored_label, volumes.region)
+                      : io::foreground_of(labels);
+  about(files.label.native(), [&] { vessel::expect_background(volumes.lumen); });
+}
 
 void keep_to_region(const Case& files, CaseVolumes& volumes) {
   if (kernels::count_foreground(volumes.region) == 0) {
@@ -97,30 +132,32 @@ void keep_to_region(const Case& files, CaseVolumes& volumes) {
 }
 
 Tensor tubes_of(const std::vector<io::Polyline>& lines, const Case& files, const io::Grid& grid) {
-  if (!lines.empty() &&
-      std::ranges::all_of(lines, [](const io::Polyline& line) { return line.radii_mm.empty(); })) {
-    fail("{}: its tubes have no radii; move it to centerlinesTr, and the lumen is generated",
-         files.label.native());
-  }
+  about(files.label.native(), [&] {
+    vessel::expect_radii(lines, "move it to centerlinesTr, and the lumen is generated");
+  });
   return vessel::draw_tubes(lines, grid);
 }
 
 /// `lines` are those of a file of points. Within a region only the part in it may count.
 Tensor generated_lumen(const Case& files, const CaseVolumes& volumes,
-                       std::vector<io::Polyline> lines, std::vector<std::string>& warnings) {
+                       std::vector<io::Polyline> lines, bool may_be_mirrored,
+                       std::vector<std::string>& warnings) {
   if (files.generated_lumen) return files.generated_lumen->unpacked();
   const bool in_part = volumes.region.defined();
   if (lines.empty() || in_part) lines = vessel::lines_of_mask(volumes.centerline, volumes.grid);
   const vessel::GeneratedLumen lumen = vessel::generate_lumen(volumes.image, volumes.grid, lines);
-  if (const auto doubt = lumen.doubt())
+  if (const auto doubt = lumen.doubt()) {
+    if (may_be_mirrored)
+      fail(R"({}: {}, which "coordinates" in dataset.json names)", files.label.native(), *doubt);
     warnings.push_back(fmt::format("{}: {}", files.label.native(), *doubt));
+  }
   return in_part ? kernels::both(lumen.mask, volumes.region) : lumen.mask;
 }
 
 }  // namespace
 
 CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warnings) {
-  CaseReader reader(warnings);
+  CaseReader reader(files.region.has_value(), warnings);
   CaseVolumes volumes;
   volumes.image = reader.image(files.image);
   std::vector<io::Polyline> label_lines;
@@ -130,8 +167,7 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   if (files.kind == LabelKind::taught) {
     volumes.lumen = files.generated_lumen->unpacked();
   } else if (label_is_mask) {
-    volumes.lumen =
-        reader.label(files.label, files.ignored_label ? io::read_volume : io::read_mask);
+    volumes.lumen = reader.label(files.label, read_labels);
   } else {
     label_lines = reader.lines(files.label, files.coordinates);
   }
@@ -147,8 +183,7 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   if (!reader.grid || !reader.faults.empty()) fail("{}", fmt::join(reader.faults, ". "));
   volumes.grid = *reader.grid;
 
-  if (label_is_mask && files.ignored_label)
-    volumes.lumen = vessel::split_off_ignored(volumes.lumen, *files.ignored_label, volumes.region);
+  if (label_is_mask) choose_vessels(files, volumes);
   if (label_is_mask && label_gives_lines) volumes.centerline = volumes.lumen;
   if (files.centerline && !volumes.centerline.defined()) {
     volumes.centerline =
@@ -159,7 +194,8 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   if (volumes.region.defined()) keep_to_region(files, volumes);
   if (files.kind != LabelKind::centerline) return volumes;
 
-  volumes.lumen = generated_lumen(files, volumes, std::move(label_lines), warnings);
+  volumes.lumen =
+      generated_lumen(files, volumes, std::move(label_lines), reader.may_be_mirrored, warnings);
   return volumes;
 }
 

@@ -21,8 +21,9 @@ namespace fs = std::filesystem;
 struct CaseFacts {
   io::Point spacing;
   bool has_vessel;
-  bool looks_like_ct;
+  std::optional<models::Modality> modality;
   bool lumen_is_lines;
+  std::set<float> label_values;
 };
 
 /// Also keeps the case's lumen, if that had to be generated.
@@ -40,10 +41,11 @@ CaseFacts examine(Case& files, std::vector<std::string>& warnings, bool needs_ve
                     files.centerline->native()));
   }
   return {vessel::Orientation(volumes.grid).grid().spacing(), has_vessel,
-          vessel::guess_modality(volumes.image).modality == models::Modality::ct,
+          vessel::guess_modality(volumes.image).modality,
           !files.centerline &&
               vessel::is_only_lines(volumes.lumen,
-                                    kernels::count_foreground(kernels::thin(volumes.lumen)))};
+                                    kernels::count_foreground(kernels::thin(volumes.lumen))),
+          volumes.label_values};
 }
 
 /// No angiogram has only vessels of one voxel, so if no mask is thicker, all are centerlines. Among
@@ -120,18 +122,39 @@ io::Point median_spacing(std::vector<CaseFacts> facts) {
   return median;
 }
 
-/// MR's percentiles suit any intensities, so CT needs a majority.
-models::Modality guessed_modality(const std::vector<CaseFacts>& facts, const fs::path& folder,
-                                  std::vector<std::string>& warnings) {
-  const int64_t ct = std::ranges::count_if(facts, &CaseFacts::looks_like_ct);
-  const auto modality = 2 * ct > std::ssize(facts) ? models::Modality::ct : models::Modality::mr;
-  if (ct > 0 && ct < std::ssize(facts)) {
-    warnings.push_back(fmt::format(
-        "{}: {} of {} images look like CT, and all are taken as {}; if all are CT, name the "
-        "channel CT in dataset.json",
-        folder.native(), ct, facts.size(), name_of(modality)));
+int64_t count_of(models::Modality modality, const std::vector<CaseFacts>& facts) {
+  return std::ranges::count(facts, std::optional(modality), &CaseFacts::modality);
+}
+
+void expect_one_modality(const std::vector<CaseFacts>& facts, const std::vector<Case>& cases,
+                         bool says_ct) {
+  using enum models::Modality;
+  const int64_t like_ct = count_of(ct, facts);
+  if (like_ct == 0 || like_ct == std::ssize(facts) || (says_ct && count_of(mr, facts) == 0)) return;
+  const auto first = [&](bool is_ct) {
+    const auto found =
+        std::ranges::find(facts, is_ct, [](const CaseFacts& one) { return one.modality == ct; });
+    return cases[found - facts.begin()].name;
+  };
+  fail(
+      "{} of {} images look like CT, as {} does and {} does not; train a model for each modality, "
+      "or say what all are with --set modality=ct or mr",
+      like_ct, facts.size(), first(true), first(false));
+}
+
+/// Several values may be arteries and veins, or vessels and a tumour. Where no classes are
+/// declared, one mask may mark with 1 and the next with 255.
+void expect_one_class(const std::vector<CaseFacts>& facts, const LabelConventions& conventions) {
+  std::set<float> classes;
+  for (const CaseFacts& one : facts) {
+    if (conventions.classes.declared.empty()) classes.clear();
+    std::ranges::copy_if(one.label_values, std::inserter(classes, classes.end()),
+                         [&](float label) { return label != conventions.ignored; });
+    if (classes.size() < 2) continue;
+    fail(
+        R"(the labels have several classes, such as {} and {}, and a model learns one; say which are vessel with "vessel_labels": "all" or [{}])",
+        *classes.begin(), *classes.rbegin(), *classes.begin());
   }
-  return modality;
 }
 
 [[noreturn]] void fail_with(const Faults& faults, const fs::path& folder) {
@@ -158,6 +181,18 @@ DataSet DataSet::open(const fs::path& folder, const DataSetOptions& options) {
       faults[subject].emplace_back(error.what());
     }
   };
+  DataSet set;
+  const auto noting_doubts = [&](const std::string& subject, auto work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (options.resumes) {
+        set.warnings.push_back(fmt::format("{}: {}", subject, error.what()));
+      } else {
+        faults[subject].emplace_back(error.what());
+      }
+    }
+  };
   const auto if_present = [&](const std::string& name, auto read) {
     // A link that leads nowhere is a fault, not an absent file.
     if (std::error_code error; fs::exists(fs::symlink_status(folder / name, error))) {
@@ -165,7 +200,6 @@ DataSet DataSet::open(const fs::path& folder, const DataSetOptions& options) {
     }
   };
 
-  DataSet set;
   set.cases = find_cases(folder, options.teacher != nullptr, faults);
   Description description;
   if_present("dataset.json", [&](const fs::path& path) { description = read_description(path); });
@@ -173,17 +207,26 @@ DataSet DataSet::open(const fs::path& folder, const DataSetOptions& options) {
   for (Case& one : set.cases) {
     one.ignored_label = description.labels.ignored;
     one.coordinates = description.labels.coordinates;
+    one.vessel_labels = description.labels.classes.vessels;
     noting_faults(one.name, [&] {
       if (one.kind == LabelKind::taught)
         one.generated_lumen =
             std::make_shared<PackedMask>(options.teacher(io::read_volume(one.image)));
       facts.push_back(examine(one, set.warnings, options.needs_vessels));
+      noting_doubts(one.name, [&] {
+        about(one.label.native(),
+              [&] { description.labels.classes.expect_declared(facts.back().label_values); });
+      });
     });
   }
   if (options.needs_vessels && !facts.empty() && facts.size() == set.cases.size() &&
       std::ranges::none_of(facts, &CaseFacts::has_vessel)) {
     faults["labelsTr"].emplace_back("no label marks a vessel; vessels must be non-zero");
   }
+  if (faults.empty() && options.needs_vessels && !description.labels.names_vessels)
+    noting_doubts("dataset.json", [&] { expect_one_class(facts, description.labels); });
+  if (facts.size() == set.cases.size() && !options.has_modality)
+    noting_doubts("imagesTr", [&] { expect_one_modality(facts, set.cases, description.says_ct); });
   if (faults.empty()) treat_thin_labels(set, facts, folder);
   if_present("splits_final.json",
              [&](const fs::path& path) { set.folds = listed_folds(path, set.cases, faults); });
@@ -191,8 +234,10 @@ DataSet DataSet::open(const fs::path& folder, const DataSetOptions& options) {
 
   make_folds(set, folder);
   set.spacing = median_spacing(facts);
-  set.modality =
-      description.says_ct ? models::Modality::ct : guessed_modality(facts, folder, set.warnings);
+  // MR's percentiles suit any intensities.
+  const bool is_ct =
+      description.says_ct || 2 * count_of(models::Modality::ct, facts) > std::ssize(facts);
+  set.modality = is_ct ? models::Modality::ct : models::Modality::mr;
   note_generated(set, folder);
   return set;
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Case {
   std::optional<io::Coordinates> coordinates{};
   /// Kept when the data set is opened, so that it is generated once.
   std::shared_ptr<const PackedMask> generated_lumen{};
+  /// The values in the label file that are vessel; all if there are none.
+  std::set<float> vessel_labels{};
 };
 
 struct Split {
@@ -43,6 +46,9 @@ struct DataSetOptions {
   bool needs_vessels = true;  // backgrounds to paint on need none
   /// Gives a scan without a label its lumen. Without one, such a scan is a fault.
   std::function<Tensor(const io::Volume&)> teacher{};
+  bool has_modality = false;  // the recipe names one, so the images need not agree
+  /// A run that has begun has settled what the data leaves open, and only gets warnings of it.
+  bool resumes = false;
 };
 
 /// A folder in nnU-Net's layout.
@@ -66,8 +72,9 @@ struct CaseVolumes {
   Tensor image;
   // u8. The labels are empty outside the region.
   Tensor lumen;
-  Tensor centerline;  // thinned from the lumen if the case has none
-  Tensor region;      // absent if the whole scan is annotated
+  Tensor centerline;               // thinned from the lumen if the case has none
+  Tensor region;                   // absent if the whole scan is annotated
+  std::set<float> label_values{};  // in the label file, if that is a mask
 };
 
 CaseVolumes read_case(const Case& files);

@@ -58,8 +58,45 @@ std::optional<io::Coordinates> coordinates(const Json& root) {
   fail(R"(/coordinates is {}; make it "ras", "lps" or "voxels")", given.dump());
 }
 
+/// nnU-Net gives a name its number or several, and its first version a number its name.
+std::set<float> declared_labels(const Json& root) {
+  std::set<float> labels;
+  if (!root.contains("labels") || !root["labels"].is_object()) return labels;
+  const auto add = [&](const Json& value) {
+    const auto number = io::number_in(value.is_string() ? value.get<std::string>() : value.dump());
+    if (number > 0) labels.insert(*number);
+    return number.has_value();
+  };
+  for (const auto& entry : root["labels"].items()) {
+    // A single value is a range of itself.
+    if (std::count_if(entry.value().begin(), entry.value().end(), add) == 0) add(entry.key());
+  }
+  return labels.size() > (root["labels"].contains("ignore") ? 1 : 0) ? labels : std::set<float>();
+}
+
+std::set<float> vessel_labels(const Json& root) {
+  if (!root.contains("vessel_labels") || root["vessel_labels"] == "all") return {};
+  const Json& given = root["vessel_labels"];
+  const auto is_label = [](const Json& label) { return label.is_number_unsigned() && label > 0; };
+  if (!given.is_array() || given.empty() || !std::all_of(given.begin(), given.end(), is_label))
+    fail(R"(/vessel_labels is {}; make it "all" or a list such as [1, 2])", given.dump());
+  return given.get<std::set<float>>();
+}
+
 LabelConventions conventions_in(const Json& root) {
-  return {ignored_label(root), coordinates(root)};
+  return {ignored_label(root),
+          coordinates(root),
+          {declared_labels(root), vessel_labels(root)},
+          root.contains("vessel_labels")};
+}
+
+/// "Tr" for labelsTr or centerlinesTr, and likewise for nnU-Net's other folders of truths.
+std::optional<std::string> part_of(const std::string& folder) {
+  if (folder == "gt_segmentations") return "Tr";
+  for (const std::string_view kind : {"labels", "centerlines"}) {
+    if (folder.starts_with(kind)) return folder.substr(kind.size());
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> names_in(const Json& root, size_t fold, const std::string& side) {
@@ -81,11 +118,18 @@ LabelConventions conventions_of(const std::filesystem::path& labels) {
       (fs::is_directory(path, unreadable) ? path / "" : path).lexically_normal().parent_path();
   // The folder may be a link out of its data set, or into it.
   for (const fs::path& folder : {named, fs::canonical(named, unreadable)}) {
+    const std::optional<std::string> part = part_of(folder.filename());
+    if (!part) continue;
     const fs::path description = folder.parent_path() / "dataset.json";
-    const bool holds_labels =
-        folder.filename() == "labelsTr" || folder.filename() == "centerlinesTr";
-    if (holds_labels && fs::exists(description, unreadable))
-      return read_json(description, conventions_in);
+    const fs::path regions = folder.parent_path() / ("regions" + *part);
+    const bool has_regions = !part->empty() && fs::is_directory(regions, unreadable) &&
+                             !fs::is_empty(regions, unreadable);
+    const bool is_described = fs::exists(description, unreadable);
+    if (!has_regions && !is_described) continue;
+    LabelConventions conventions =
+        is_described ? read_json(description, conventions_in) : LabelConventions();
+    if (has_regions) conventions.regions = regions;
+    return conventions;
   }
   return {};
 }

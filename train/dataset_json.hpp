@@ -6,14 +6,18 @@
 #include <vector>
 
 #include "io/centerlines.hpp"
+#include "vessel/given_masks.hpp"
 
 // The two JSON files of a data set. Errors name the file and the place in it.
 namespace dtunet::train {
 
-/// What dataset.json says of the files in labelsTr and centerlinesTr.
+/// What dataset.json says of the files in folders such as labelsTr and centerlinesTr.
 struct LabelConventions {
   std::optional<int> ignored;
   std::optional<io::Coordinates> coordinates;
+  vessel::LabelClasses classes;
+  bool names_vessels = false;                      // says which of several classes are vessel
+  std::optional<std::filesystem::path> regions{};  // the folder that goes with the labels
 };
 
 /// Those of the data set to which such a folder, or a file in it, belongs. None for any other path.

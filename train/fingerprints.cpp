@@ -24,6 +24,7 @@ Fingerprint fingerprint_of(const Case& files, bool validates) {
   const int coordinates = files.coordinates ? static_cast<int>(*files.coordinates) : -1;
   add(print.context,
       io::bytes_of(fmt::format("{} {}", files.ignored_label.value_or(-1), coordinates)));
+  add(print.context, io::bytes_of(fmt::to_string(fmt::join(files.vessel_labels, " "))));
   const auto centerline = files.centerline != files.label ? files.centerline : std::nullopt;
   for (const auto& path :
        {std::optional(files.image), std::optional(files.label), centerline, files.region}) {

@@ -69,8 +69,11 @@ Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& 
 }
 
 /// The teacher labels a scan as `extract` would.
-DataSet open_with_teacher(const Recipe& recipe, const fs::path& folder, Device device) {
-  DataSetOptions options{.needs_vessels = recipe.plain_share() > 0};
+DataSet open_with_teacher(const Recipe& recipe, const fs::path& folder, Device device,
+                          bool resumes) {
+  DataSetOptions options{.needs_vessels = recipe.plain_share() > 0,
+                         .has_modality = recipe.modality.has_value(),
+                         .resumes = resumes};
   if (recipe.teacher.empty()) return DataSet::open(folder, options);
   vessel::Extractor teacher(models::load_model(recipe.teacher),
                             {.device = device,
@@ -94,7 +97,7 @@ DataSet open_with_teacher(const Recipe& recipe, const fs::path& folder, Device d
   return data;
 }
 
-DataSet data_for(const Recipe& recipe, const fs::path& folder, Device device) {
+DataSet data_for(const Recipe& recipe, const fs::path& folder, Device device, bool resumes) {
   if (recipe.phantoms != folder.empty()) {
     recipe.phantoms ? fail(
                           "{}: this recipe trains on phantoms; leave the data set out, or "
@@ -102,7 +105,7 @@ DataSet data_for(const Recipe& recipe, const fs::path& folder, Device device) {
                           folder.string())
                     : fail("name a data set to train on, or give --recipe ct or mr for phantoms");
   }
-  if (!recipe.phantoms) return open_with_teacher(recipe, folder, device);
+  if (!recipe.phantoms) return open_with_teacher(recipe, folder, device, resumes);
   DataSet none;
   none.spacing = models::Settings::defaults(none.modality).spacing_mm.value();
   return none;
@@ -195,7 +198,8 @@ TrainingOutcome train_folds(const TrainingRequest& request, const RunContext& co
   DataSet data;
   context.together([&] {
     outcome.recipe = resolve_recipe(request.changes, paths, context);
-    data = data_for(outcome.recipe, request.data_set, context.device);
+    const bool resumes = fs::exists(paths.checkpoint) || fs::exists(paths.of_fold(0).checkpoint);
+    data = data_for(outcome.recipe, request.data_set, context.device, resumes);
   });
   if (context.leads()) {
     context.listener.warn(data.warnings);

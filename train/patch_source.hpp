@@ -21,6 +21,7 @@ struct SamplerOptions {
   DType precision = DType::f32;
   Device device = Device::cpu();
   std::filesystem::path scratch{};  // a folder for what does not fit in memory
+  bool may_drop_labels = true;      // those outside the brain mask
 
   /// For a source whose patches another one gathers into batches.
   SamplerOptions one_patch_a_step() const {

@@ -62,12 +62,10 @@ std::array<float, 3> spacing_of(const vessel::WorkingGrid& working, const io::Gr
   return spacing;
 }
 
-/// 0 where the brain mask hides no more than a twentieth of the lumen.
-int64_t hidden_percent_of(const Tensor& lumen, const Tensor& allowed) {
+double hidden_percent_of(const Tensor& lumen, const Tensor& allowed) {
   if (!allowed.defined()) return 0;
   const int64_t hidden = kernels::count_foreground(kernels::without(lumen, allowed));
-  const int64_t all = kernels::count_foreground(lumen);
-  return 20 * hidden > all ? 100 * hidden / all : 0;
+  return hidden > 0 ? 100.0 * hidden / kernels::count_foreground(lumen) : 0;
 }
 
 /// What is wrong with the cases so far.
@@ -76,19 +74,23 @@ struct Findings {
   template <class Work>
   void examine(const Case& files, Work work) {
     try {
-      if (const int64_t percent = work(); percent > 0) {
+      constexpr double kMostToDrop = 5;
+      const double percent = work();
+      const std::string hidden =
+          fmt::format("{:.2g} % of its lumen lies outside the brain mask", std::min(percent, 99.0));
+      if (percent > kMostToDrop && !may_drop_labels)
+        fail("{}; --set brain_mask=false keeps it, and brain_mask=true drops it", hidden);
+      if (percent > 0)
         warnings.push_back(
-            fmt::format("{}: {} % of its lumen lies outside the brain mask and will not be found; "
-                        "--set brain_mask=false keeps it",
-                        files.name, percent));
-      }
+            fmt::format("{}: {}; --set brain_mask=false keeps it", files.name, hidden));
     } catch (const Error& error) {
       faults.push_back(fmt::format("{}: {}", files.name, error.what()));
     }
   }
 
-  std::vector<std::string> faults;
-  std::vector<std::string> warnings;
+  bool may_drop_labels;
+  std::vector<std::string> faults{};
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace
@@ -96,7 +98,7 @@ struct Findings {
 PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings) {
   const bool annotated_in_part = volumes.region.defined();
   const vessel::Framing framing = frame(volumes, settings);
-  const int64_t hidden_percent = hidden_percent_of(volumes.lumen, framing.allowed);
+  const double hidden_percent = hidden_percent_of(volumes.lumen, framing.allowed);
   const vessel::WorkingGrid& working = framing.working;
   const auto cropped = [&](const Tensor& volume) { return kernels::crop(volume, working.box()); };
   const Tensor image = framing.input(std::exchange(volumes.image, {}), Device::cpu());
@@ -125,8 +127,8 @@ PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings)
 
 std::vector<std::string> prepare_cases(
     const Split& split, const models::Settings& settings,
-    const std::function<void(const PreparedCase&, int64_t)>& take) {
-  Findings findings;
+    const std::function<void(const PreparedCase&, int64_t)>& take, bool may_drop_labels) {
+  Findings findings{may_drop_labels || !settings.zero_outside_mask};
   for (int64_t number = 0; const Case& files : split.training) {
     PreparedCase prepared;
     findings.examine(files, [&] {

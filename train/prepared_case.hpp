@@ -17,15 +17,16 @@ struct PreparedCase {
   Tensor region;
   bool annotated_in_part = false;
   std::array<float, 3> spacing{1, 1, 1};  // in millimetres
-  int64_t hidden_percent = 0;             // of the lumen, where the brain mask hides much of it
+  double hidden_percent = 0;              // of the lumen, by the brain mask
 };
 
 PreparedCase prepare_case(CaseVolumes volumes, const models::Settings& settings);
 
 /// Hands each training case to `take` with its number, and checks that the others can be validated
 /// on. Goes on after a faulty case, and then fails with `FaultyCases`. Returns warnings.
+/// Unless it `may_drop_labels`, a case is faulty if the brain mask would take much of its lumen.
 std::vector<std::string> prepare_cases(
     const Split& split, const models::Settings& settings,
-    const std::function<void(const PreparedCase&, int64_t)>& take);
+    const std::function<void(const PreparedCase&, int64_t)>& take, bool may_drop_labels = true);
 
 }  // namespace dtunet::train

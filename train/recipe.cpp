@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <set>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -92,13 +91,7 @@ std::optional<Changes> builtin_recipe(std::string_view name) {
 }
 
 Json parse_object(std::string_view text) {
-  std::set<std::string> seen;
-  const auto once = [&](int depth, Json::parse_event_t event, const Json& name) {
-    if (event == Json::parse_event_t::key && depth == 1 && !seen.insert(name).second)
-      fail("has the key {} twice; keep one", io::json_text(name));
-    return true;
-  };
-  Json object = io::parse_json<Json>(text, once);
+  Json object = io::parse_json<Json>(text);
   if (!object.is_object()) fail(R"(must be a JSON object, such as {{"steps": 1000}})");
   return object;
 }

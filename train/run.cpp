@@ -55,7 +55,8 @@ std::unique_ptr<PatchSource> patches_for(const Checkpoint& state, const Split& s
   if (recipe.phantoms) return std::make_unique<PhantomSource>(settings, options);
 
   const bool fresh = state.history.steps() == 0;
-  const SamplerOptions each = recipe.paints() ? options.one_patch_a_step() : options;
+  SamplerOptions each = recipe.paints() ? options.one_patch_a_step() : options;
+  each.may_drop_labels = !fresh || recipe.brain_mask.has_value();
   std::vector<MixedSource::Part> parts;
   std::vector<std::string> warnings;
   context.together([&] {

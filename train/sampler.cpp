@@ -176,10 +176,12 @@ struct Sampler::Parts {
 Sampler::Sampler(const std::vector<Case>& cases, const models::Settings& settings,
                  const SamplerOptions& options, const std::vector<Case>& held_out)
     : parts_(std::make_unique<Parts>(settings, options)) {
-  parts_->warnings =
-      prepare_cases({cases, held_out}, settings, [&](const PreparedCase& prepared, int64_t number) {
+  parts_->warnings = prepare_cases(
+      {cases, held_out}, settings,
+      [&](const PreparedCase& prepared, int64_t number) {
         parts_->add(prepared, number, cases[number].centerline.has_value());
-      });
+      },
+      options.may_drop_labels);
   if (parts_->facts.empty()) {
     fail(
         "none of the {} training cases has a vessel where the network looks; check their labels, "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/overrides.hpp"
 #include "io/volume.hpp"
 #include "io/volume_writer.hpp"
 #include "tensor/error.hpp"
@@ -12,10 +13,14 @@ namespace dtunet::vessel {
 namespace {
 
 Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
-  if (!io::is_centerline_name(request.output)) {
+  if (!io::is_centerline_name(request.output) && !io::overrides().mask_threshold) {
     return {"volume", io::add_converted(outputs, request.input, request.output)};
   }
   const io::Volume mask = io::read_mask(request.input);
+  if (!io::is_centerline_name(request.output)) {
+    io::add_volume(outputs, request.output, mask.voxels, mask);
+    return {"mask", mask.warnings};
+  }
   const auto trace = [&] { return lines_of_mask(mask.voxels, mask.grid); };
   outputs.add(request.output,
               io::encode_centerlines(request.output, about(request.input.native(), trace)));

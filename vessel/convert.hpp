@@ -24,7 +24,7 @@ struct ConvertRequest {
 };
 
 struct Converted {
-  std::string holds;  // "volume", "centerlines", "tube mask" or "centerline mask"
+  std::string holds;  // "volume", "mask", "centerlines", "tube mask" or "centerline mask"
   std::vector<std::string> warnings;
 };
 

@@ -69,14 +69,27 @@ io::Volume read_vessel_mask(const std::filesystem::path& path) {
   return mask;
 }
 
-void expect_declared(const Tensor& labels, const std::set<int>& declared) {
-  if (declared.empty()) return;
-  float checked = 0;
+std::set<float> labels_in(const Tensor& labels) {
+  std::set<float> found;
+  float last = 0;
   for (const float label : labels.span<float>()) {
-    if (label == 0 || std::exchange(checked, label) == label) continue;
-    if (label >= 0x1p31F || !declared.contains(static_cast<int>(label)))
+    if (label != 0 && std::exchange(last, label) != label) found.insert(label);
+  }
+  return found;
+}
+
+void LabelClasses::expect_declared(const std::set<float>& found) const {
+  for (const float label : found) {
+    if (!declared.empty() && !declared.contains(label))
       fail("holds the value {}, which the labels in dataset.json lack; list it there, or erase it",
            label);
+  }
+}
+
+void LabelClasses::keep_vessels(const Tensor& labels, std::optional<int> ignored) const {
+  if (vessels.empty()) return;
+  for (float& label : labels.span<float>()) {
+    if (label != 0 && label != ignored && !vessels.contains(label)) label = 0;
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string_view>
 
@@ -31,8 +32,18 @@ io::Volume read_vessel_mask(const std::filesystem::path& path);
 /// not.
 bool is_only_lines(const Tensor& mask, int64_t skeleton_voxels);
 
-/// Fails if f32 labels hold a value that is neither 0 nor among `declared`, unless that is empty.
-void expect_declared(const Tensor& labels, const std::set<int>& declared);
+/// The values of f32 labels, but for 0.
+std::set<float> labels_in(const Tensor& labels);
+
+/// What a data set says of its labels' values. An empty set says nothing.
+struct LabelClasses {
+  std::set<float> declared;
+  std::set<float> vessels;
+
+  void expect_declared(const std::set<float>& found) const;
+  /// Sets the classes that are no vessel to 0, but for the one that is ignored.
+  void keep_vessels(const Tensor& labels, std::optional<int> ignored) const;
+};
 
 /// The u8 mask of the vessels in an f32 label. If it has `ignored` voxels, they leave `region`,
 /// which may be undefined for the whole volume.

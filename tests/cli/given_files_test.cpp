@@ -43,12 +43,26 @@ TEST_F(GivenFiles, EvaluateLeavesOutWhatTheDataSetIgnores) {
   draw("found/a.nii", rod);
   draw("set/labelsTr/a.nii", [](int i, int j, int k) { return k < 16 ? rod(i, j, k) : 2; });
   draw("set/other/a.nii", [](int i, int j, int k) { return 2 * rod(i, j, k); });
+  draw("set/labelsTs/a.nii", [](int i, int j, int k) { return k < 16 ? rod(i, j, k) : 2; });
   write("set/dataset.json", R"({"labels": {"ignore": 2}, "channel_names": {"0": "a", "1": "b"}})");
-  for (const char* pair : {"found set/labelsTr", "found set/labelsTr/",
-                           "found/a.nii set/labelsTr/a.nii", "found set/other"})
+  for (const char* pair :
+       {"found set/labelsTr", "found set/labelsTr/", "found/a.nii set/labelsTr/a.nii",
+        "found set/labelsTs", "found set/other"})
     EXPECT_EQ(scores(pair).at("dice"), 1) << pair;
   write("set/dataset.json", R"({"labels": {"ignore": "2"}})");
   expect_error(dtunet("evaluate found set/labelsTr"), 1, "/labels/ignore");
+}
+
+TEST_F(GivenFiles, EvaluateFollowsTheDataSetsClassesAndRegions) {
+  draw("found/a.nii", rod);
+  draw("set/labelsTr/a.nii", [](int i, int j, int k) {
+    return k >= 16 ? 0 : i > 30 ? 2 : rod(i, j, k);
+  });
+  draw("set/regionsTr/a.nii", [](int /*i*/, int /*j*/, int k) { return k < 16 ? 1 : 0; });
+  write("set/dataset.json", R"({"labels": {"vessel": 1}})");
+  expect_error(dtunet("evaluate found set/labelsTr -q"), 1, "holds the value 2");
+  write("set/dataset.json", R"({"labels": {"vessel": 1, "bone": 2}, "vessel_labels": [1]})");
+  EXPECT_EQ(scores("found set/labelsTr").at("dice"), 1);
 }
 
 TEST_F(GivenFiles, EvaluatePlacesTheTruthAsTheDataSetSays) {

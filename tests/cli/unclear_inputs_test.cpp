@@ -80,6 +80,8 @@ TEST_F(UnclearInputs, AMaskIsNotAScanNorInverted) {
     expect_error(with("scan.nii.gz"), 1, "--mask-threshold");
   }
   EXPECT_EQ(result("evaluate signed.nii lumen.nii --mask-threshold 0").at("dice"), 1);
+  result("convert signed.nii plain.nii --mask-threshold 0");
+  EXPECT_EQ(result("evaluate plain.nii lumen.nii").at("dice"), 1);
   EXPECT_GT(result("evaluate scan.nii.gz lumen.nii --mask-threshold 195").at("dice"), 0.98);
 }
 

@@ -9,6 +9,7 @@
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
 #include "train/phantom/head.hpp"
+#include "train/prepared_case.hpp"
 #include "vessel/orientation.hpp"
 
 namespace dtunet::train {
@@ -181,11 +182,79 @@ TEST_F(DataSetFolder, PutsTheIgnoredLabelOutsideTheRegion) {
     label.voxels[label.index(at)] = at[2] >= 15 ? 3 : lumen.has(at) * (1 + at[2] % 2);
   }
   write("labelsTr/toy0", label.on(Device::cpu()), toy.grid);
-  test::write_file(folder / "dataset.json", R"({"labels": {"artery": 1, "vein": 2, "ignore": 3}})");
+  test::write_file(folder / "dataset.json",
+                   R"({"labels": {"artery": 1, "vein": 2, "ignore": 3}, "vessel_labels": "all"})");
   const CaseVolumes volumes = read_case(open().cases[0]);
   EXPECT_EQ(Mask::of(volumes.region), Mask::where(lumen.extent, [](Point p) { return p[2] < 15; }));
   EXPECT_EQ(Mask::of(volumes.lumen),
             Mask::where(lumen.extent, [&](Point p) { return p[2] < 15 && lumen.has(p); }));
+}
+
+TEST_F(DataSetFolder, MergesClassesOnlyAsItIsTold) {
+  test::write_toy_dataset(folder.path(), 1);
+  const ToyCase toy(0);
+  const Mask lumen = Mask::of(toy.lumen);
+  Mask label = lumen;
+  for (const Point at : lumen.points()) label.voxels[label.index(at)] = at[0] < 8 ? 1 : 5;
+  write("labelsTr/toy0", label.on(Device::cpu()), toy.grid);
+  EXPECT_THAT(faults(), ElementsAre(HasSubstr("such as 1 and 5, and a model learns one")));
+  EXPECT_THAT(DataSet::open(folder.path(), {.resumes = true}).warnings,
+              ElementsAre(HasSubstr("vessel_labels")));
+
+  for (const char* labels : {R"({"background": 0, "vessel": 1})",
+                             R"({"0": "background", "1": "vessel"})", R"({"vessel": [1, 2]})"}) {
+    test::write_file(folder / "dataset.json",
+                     fmt::format(R"({{"labels": {}, "vessel_labels": "all"}})", labels));
+    EXPECT_THAT(faults(), ElementsAre(HasSubstr("toy0.nii.gz: holds the value 5")));
+  }
+  test::write_file(folder / "dataset.json", R"({"vessel_labels": [5]})");
+  EXPECT_EQ(Mask::of(read_case(open().cases[0]).lumen),
+            Mask::where(lumen.extent, [&](Point p) { return p[0] >= 8 && lumen.has(p); }));
+}
+
+TEST_F(DataSetFolder, RefusesALabelThatIsTheScanOrInvertedOrACrop) {
+  test::write_toy_dataset(folder.path(), 4);
+  write("labelsTr/toy0", ToyCase(0).image, ToyCase(0).grid);
+  const ToyCase inverted(1);
+  for (uint8_t& voxel : inverted.lumen.span<uint8_t>()) voxel ^= 1;
+  write("labelsTr/toy1", inverted.lumen, inverted.grid);
+  for (const int index : {2, 3}) {
+    ToyCase toy(index);
+    toy.grid.size[2] = 15;
+    toy.grid.to_world.rows[2][3] = 0.5;
+    fs::remove(folder / fmt::format("labelsTr/toy{}.nii.gz", index));
+    test::write_volume(folder / (index == 2 ? "labelsTr/toy2.nii" : "labelsTr/toy3.seg.nrrd"),
+                       toy.lumen.slice(1, 16), toy.grid);
+  }
+  EXPECT_THAT(faults(), ElementsAre(HasSubstr("neither labels nor probabilities"),
+                                    HasSubstr("is inverted"), HasSubstr("toy2.nii: is a crop")));
+}
+
+TEST_F(DataSetFolder, DoesNotChooseBetweenCtAndMr) {
+  test::write_toy_dataset(folder.path(), 2);
+  const Phantom head = make_head_phantom({.size = {48, 48, 48}, .spacing = {2, 2, 2}});
+  write("imagesTr/head_0000", head.image, head.grid);
+  write("labelsTr/head", head.lumen, head.grid);
+  EXPECT_THAT(faults(),
+              ElementsAre(HasSubstr("1 of 3 images look like CT, as head does and toy0")));
+  EXPECT_EQ(DataSet::open(folder.path(), {.has_modality = true}).cases.size(), 3);
+}
+
+TEST_F(DataSetFolder, DropsLabelsOutsideTheBrainMaskOnlyIfItMay) {
+  const Phantom head = make_head_phantom({.size = {96, 96, 96}, .spacing = {2, 2, 2}});
+  write("imagesTr/head_0000", head.image, head.grid);
+  write("labelsTr/head",
+        Mask::where({96, 96, 96},
+                    [](Point p) { return std::abs(p[0] - 48) < 2 && std::abs(p[1] - 48) < 2; })
+            .on(Device::cpu()),
+        head.grid);
+  models::Settings settings = models::Settings::defaults(models::Modality::ct);
+  settings.zero_outside_mask = true;
+  settings.spacing_mm.reset();
+  const Split split{{}, open().cases};
+  EXPECT_THAT(prepare_cases(split, settings, {}, true),
+              ElementsAre(HasSubstr("outside the brain mask")));
+  EXPECT_THROW(prepare_cases(split, settings, {}, false), FaultyCases);
 }
 
 TEST_F(DataSetFolder, KeepsAGivenCenterline) {

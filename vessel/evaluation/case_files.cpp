@@ -128,9 +128,15 @@ class CaseReader {
     if (truth) {
       one.truth.labels = truth->voxels;
       about(files_.truth.path.native(),
-            [&] { expect_declared(one.truth.labels, files_.declared_labels); });
+            [&] { files_.classes.expect_declared(labels_in(one.truth.labels)); });
+      files_.classes.keep_vessels(one.truth.labels, files_.ignored_label);
     }
-    if (predicted) one.predicted.labels = on_grid(*predicted, files_.predicted.path);
+    if (predicted) {
+      one.predicted.labels = on_grid(*predicted, files_.predicted.path);
+      // A prediction of one label is of vessels, whatever its number.
+      if (!files_.classes.vessels.empty() && labels_in(one.predicted.labels).size() > 1)
+        files_.classes.keep_vessels(one.predicted.labels, std::nullopt);
+    }
     if (truth && files_.predicted.path.empty())
       one.predicted.labels = Tensor::zeros(truth->grid.shape(), DType::f32);
     for (GivenSide* side : {&one.truth, &one.predicted}) {

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <functional>
-#include <set>
 
 #include "io/centerlines.hpp"
 #include "vessel/evaluation/vessels.hpp"
+#include "vessel/given_masks.hpp"
 
 namespace dtunet::vessel::evaluation {
 
@@ -22,7 +22,7 @@ struct CaseFiles {
   std::optional<std::filesystem::path> region;
   std::optional<std::filesystem::path> territories;
   std::optional<int> ignored_label;  ///< where the truth has it, nothing is scored
-  std::set<int> declared_labels;     ///< if there are any, the truth may have no other
+  LabelClasses classes;
 };
 
 /// What they hold, on one grid.

@@ -167,7 +167,7 @@ class StudyJob {
         find_any(regions_, "region", name),
         find_any(labels_, "territories", name),
         request_.ignored_label,
-        request_.declared_labels};
+        request_.classes};
     const Case one = read_case(files, [&](const auto& messages) { listener_.warn(messages); });
 
     const std::string subject =

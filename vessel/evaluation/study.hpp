@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <optional>
-#include <set>
 
 #include "io/centerlines.hpp"
 #include "vessel/evaluation/cohort.hpp"
+#include "vessel/given_masks.hpp"
 
 // From files to scores.
 namespace dtunet::vessel::evaluation {
@@ -27,7 +27,7 @@ struct StudyRequest {
 
   // What the truth's data set says.
   std::optional<int> ignored_label;
-  std::set<int> declared_labels;
+  LabelClasses classes;
   std::optional<io::Coordinates> truth_coordinates;  ///< `coordinates` goes before it
 
   // A file for all cases, or a folder with one for each.
