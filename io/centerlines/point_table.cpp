@@ -132,7 +132,7 @@ StoredLines parse_point_table(std::string_view text) {
         return stored.warnings.push_back(
             fmt::format("line {} is a total, and is left out", row.line));
       const std::string defined = keyword_of(field_of(row, columns.defined));
-      if (defined == "0" || defined == "false") return;
+      if (number_in(defined) == 0 || defined == "false") return;
       const std::string name = segment_named(field_of(row, columns.segment));
       if (columns.segment && name.empty()) fail("names no segment; fill it in on every line");
       const auto [segment, is_new] = indices.emplace(name, segments.size());

@@ -281,7 +281,7 @@ TEST_F(CenterlineFiles, ColumnsAndRowsThatAreNoPartOfALineAreLeftOut) {
   for (const char* text :
        {"segment,x,y,z\nleft M1,1,2,3\nLeft\xC2\xA0M1,2.5,2,3\nLeft  "
         "M1,4,2.25,3\nTotal,7.5,6.25,9\n",
-        "label,r,a,s,defined\nA,1,2,3,1\nB,0,0,0,0\nC,2.5,2,3,1\nD,4,2.25,3,1\n"})
+        "label,r,a,s,defined\nA,1,2,3,1\nB,0,0,0,0.0\nC,2.5,2,3,1\nD,4,2.25,3,1\n"})
     expect_same(read("a.csv", text).lines, bare);
   EXPECT_EQ(read("a.csv", "x,y,z\n1,2,3\n2,2,3\n3,2,3\n4,2,3\n5,2,3\n15,10,15\n").lines.size(), 1);
   expect_same(
