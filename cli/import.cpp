@@ -78,9 +78,11 @@ void add_import(CLI::App& app, Session& session) {
                   "Voxel size in mm that they were trained at; 0 never resamples. 0.5 for a "
                   "DTUNet, and else 0")
       ->check(number_within(0, 100));
-  command.add_flag("--zero-outside-mask,!--no-zero-outside-mask", given->options.zero_outside_mask,
-                   "Whether they were trained on scans zeroed outside the brain, as the paper's "
-                   "DTUNet for CT was");
+  command.add_flag_function(
+      "--zero-outside-mask,!--no-zero-outside-mask",
+      [given](int64_t count) { given->options.zero_outside_mask = count > 0; },
+      "Whether they were trained on scans zeroed outside the brain, as the paper's DTUNet for CT "
+      "was");
   command.add_option("--description", given->options.description,
                      "How they were trained; shown by info and in summaries");
   add_overwrite_option(command);

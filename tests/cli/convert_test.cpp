@@ -92,7 +92,7 @@ TEST_F(Convert, RefusesWhatItCannotMean) {
   expect_error(dtunet("convert a.mha b.nii --like scan.nii.gz"), 2, "need a centerline file");
   expect_error(dtunet("convert a.swc b.vtp --centerline"), 2, "a volume as OUT");
   expect_error(dtunet("convert scan.nii.gz b.png"), 1, "names no format");
-  expect_error(dtunet("convert s/MRA/x.mha b.swc"), 1, "no centerline mask");
+  expect_error(dtunet("convert s/MRA/x.mha b.swc"), 1, "neither labels nor probabilities");
   expect_error(dtunet("convert a.swc scan.nii.gz --like scan.nii.gz"), 1, "would overwrite");
   expect_error(dtunet("convert s data"), 1, "no TubeTK subject");
 }

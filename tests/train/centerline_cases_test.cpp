@@ -160,7 +160,7 @@ TEST_F(OnlyCenterlines, GiveTheirLumenToTheCommand) {
     EXPECT_GT(dice(io::read_mask(folder / "out.nii.gz").voxels), 0.93);
   }
   save("empty.nii.gz", kernels::without(line, line), phantom.grid);
-  save("other.nii.gz", tube.image, tube.grid);
+  save("other.nii.gz", tube.lumen, tube.grid);
   expect_error(dtunet(lumen + "a.nii.gz -o a.nii.gz"), 1, "input");
   expect_error(dtunet(lumen + "empty.nii.gz -o x.nii.gz"), 1, "holds no centerline");
   expect_error(dtunet(lumen + "other.nii.gz -o x.nii.gz"), 1, "other.nii.gz: its grid");
