@@ -43,6 +43,9 @@ Tensor candidates_in(const Tensor& hu, const Tensor& brain, const Levels& levels
   return remove_small_components(either(threshold(hu, levels.at(0.28), brain), even), 12).mask;
 }
 
+/// From the share of each voxel that vessels fill: those over about 2 mm wide.
+Tensor wide_middles(const Tensor& share) { return erode(threshold(share, 0.4F), 1); }
+
 }  // namespace
 
 VesselSpace VesselSpace::part(const Box& box, Extent whole) const {
@@ -52,8 +55,13 @@ VesselSpace VesselSpace::part(const Box& box, Extent whole) const {
 
 Tensor VesselSpace::reach_of(const Tensor& vessels) const {
   const Tensor share = resample(vessels, Extent::of(cavity)).to(cavity.device());
-  const Tensor wide = erode(threshold(share, 0.4F), 1);
-  return both(either(dilate(threshold(share, 0.15F, cavity), 2), dilate(wide, 5)), surroundings);
+  return both(either(dilate(threshold(share, 0.15F, cavity), 2), dilate(wide_middles(share), 5)),
+              surroundings);
+}
+
+Tensor VesselSpace::starts_of(const Tensor& vessels) const {
+  const Tensor share = resample(vessels, Extent::of(cavity)).to(cavity.device());
+  return either(brain, both(wide_middles(share), cavity));
 }
 
 CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {

@@ -20,6 +20,9 @@ struct VesselSpace {
   /// Where an f32 or u8 volume of vessels over the same field may go on: anywhere in the cavity,
   /// and beyond it along wide ones. The scalp and the face have only narrow ones.
   Tensor reach_of(const Tensor& vessels) const;
+  /// Where a piece of them may start: in the brain, or where it is wide in the cavity. Along the
+  /// skull, a thin piece on its own is more often noise on the rim of the bone.
+  Tensor starts_of(const Tensor& vessels) const;
 };
 
 /// A quick look at a CT, before the network's.

@@ -178,7 +178,8 @@ Extractor::Segmentation Extractor::segment(const Prediction& prediction, const F
     const VesselSpace space = framing.space->part(box, whole);
     lumen = kernels::both(
         lumen, on_grid_of(probability, kernels::either(space.cavity, space.reach_of(lumen))));
-    seeds = kernels::both(sure.defined() ? sure : lumen, on_grid_of(probability, space.cavity));
+    seeds = kernels::both(sure.defined() ? sure : lumen,
+                          on_grid_of(probability, space.starts_of(lumen)));
   }
   if (framing.inner_head) {
     const Tensor deep = on_grid_of(probability, coarse_part(framing.inner_head->deep, box, whole));

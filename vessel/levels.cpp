@@ -17,6 +17,10 @@ namespace dtunet::vessel {
 namespace {
 
 using namespace kernels;
+
+/// Half the signal of a scan that shows vessels alone lies above so many units.
+constexpr float kBloodOfVesselsAlone = 3.3F;
+
 using Sorted = std::span<const float>;
 
 std::vector<float> sorted_sample(const Tensor& scan) {
@@ -37,13 +41,17 @@ float quantile(Sorted values, double fraction) {
   return values[static_cast<size_t>(fraction * static_cast<double>(values.size()))];
 }
 
-/// Air may be most of the voxels, but it is little of the signal.
+/// Air, or the faint rim of a mask, may be most of the voxels but is little of the signal.
 float median_of_signal(Sorted values, float dark) {
   std::vector<double> signal(values.size());
   std::transform_inclusive_scan(
       values.begin(), values.end(), signal.begin(), std::plus(),
       [=](float value) { return std::max(value - dark, 0.0F); }, 0.0);
-  return values[std::ranges::lower_bound(signal, signal.back() / 2) - signal.begin()];
+  const size_t above = std::ranges::lower_bound(signal, signal.back() / 2) - signal.begin();
+  if (above == 0) return values.front();
+  const double share =
+      (signal.back() / 2 - signal[above - 1]) / (signal[above] - signal[above - 1]);
+  return std::lerp(values[above - 1], values[above], static_cast<float>(share));
 }
 
 /// A ball of 4 mm radius fits into most of a brain, but into few vessels.
@@ -60,12 +68,14 @@ Levels tissue_levels(const Tensor& scan, const io::Grid& grid) {
   const float blank = quantile(measured, 0.5);
   const bool mostly_blank = 2 * between(measured, blank, blank).size() > measured.size();
   if (mostly_blank && shows_vessels_alone(scan, grid, blank)) {
-    const std::vector<float> bright = percentiles(scan, {90}, blank);
+    // The sample has too few of their voxels.
+    const std::vector<float> bright =
+        percentiles(scan, {3, 9, 16, 22, 28, 34, 41, 47, 53, 59, 66, 72, 78, 84, 91, 97}, blank);
     if (bright.empty()) {
       fail("no voxel is brighter than the background of {}: check that the scan is an angiogram",
            blank);
     }
-    return {blank, blank + (bright[0] - blank) / kBloodOfVesselsAlone};
+    return {blank, blank + (median_of_signal(bright, blank) - blank) / kBloodOfVesselsAlone};
   }
 
   // Padding and masks leave zeros, or a fill value below all else.

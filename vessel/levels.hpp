@@ -19,7 +19,4 @@ Levels tissue_levels(const Tensor& scan, const io::Grid& grid);
 /// Brain in Hounsfield units.
 constexpr float kCtBrain = 35;
 
-/// The bright tenth of a scan that shows vessels alone starts at so many times its `one`.
-constexpr float kBloodOfVesselsAlone = 2.75F;
-
 }  // namespace dtunet::vessel

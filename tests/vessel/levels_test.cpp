@@ -51,7 +51,7 @@ TEST(TissueLevels, VesselsAloneAreScaledByTheirBlood) {
   const test::Tube tube({60, 56, 52}, {0.5, 0.5, 0.5});
   const Levels levels = tissue_levels(masked(tube.image, tube.lumen), tube.grid);
   EXPECT_EQ(levels.zero, 0);
-  EXPECT_NEAR(levels.at(kBloodOfVesselsAlone), 350, 15);
+  EXPECT_NEAR(levels.at(3.3), 300, 30);  // between its wall and its axis
 }
 
 TEST(TissueLevels, AConstantScanIsAnError) {

@@ -179,7 +179,7 @@ void leave_vessels_alone(Scene& scene, Values& values, Chance& chance) {
     values = {contrast, 0, 0.2F * contrast, {}};
   }
   const float bright = std::min(values.blood * chance.scale(0.45F, 1.1F), scanner.ceiling);
-  values.levels = {0, bright / vessel::kBloodOfVesselsAlone};
+  values.levels = {0, bright / 2.75F};
 }
 
 /// Small things that are bright but no vessel: calcified glands in CT, and fat in MR. Those as
