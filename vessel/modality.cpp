@@ -213,7 +213,7 @@ ModalityGuess guess_without_air(const Sample& scan, bool is_ct) {
   if (const char* sign = sign_of_ct(scan)) return lost_units(sign);
   // CT has few dark parts without air, and in those its noise crosses zero.
   const bool has_dark_parts = share(between(scan.measured, -INFINITY, tissue.centre / 2),
-                                    scan.measured) > (scan.all.front() < 0 ? 0.25 : 0.08);
+                                    scan.measured) > (scan.all.front() < 0 ? 0.25 : 0.05);
   const bool is_8_bit = scan.all.front() >= 0 && scan.all.back() <= 255;
   if (is_ct) {
     if (may_be_brain && !is_8_bit) return {Modality::ct, "its files say so"};

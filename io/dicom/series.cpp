@@ -49,10 +49,12 @@ std::vector<Series> series_among(const std::vector<Image>& images) {
     const Image& first = series.images.front();
     return std::tuple(first.series, first.echo, first.is_phase, -slices_of(series));
   });
-  for (Series& series : all) {
-    const auto namesakes = std::ranges::equal_range(all, number_of(series), {}, number_of);
-    series.number = std::to_string(std::max<int64_t>(number_of(series), 0));
-    if (namesakes.size() > 1) series.number += fmt::format(".{}", &series - &namesakes[0] + 1);
+  for (auto series = all.begin(); series != all.end(); ++series) {
+    const int64_t number = number_of(*series);
+    series->number = std::to_string(std::max<int64_t>(number, 0));
+    if (std::ranges::count(all, number, number_of) > 1)
+      series->number +=
+          fmt::format(".{}", std::ranges::count(all.begin(), series + 1, number, number_of));
   }
   return all;
 }

@@ -182,6 +182,12 @@ TEST_F(Dicom, ListsSeveralSeriesAndTakesAChoice) {
   EXPECT_EQ(volume.grid.size[2], 3);
   EXPECT_EQ(volume.modality, StatedModality::mr);
   EXPECT_THAT(refusal(folder / "a"), HasSubstr("no series of that number"));
+
+  scan.rows = 12;
+  scan.slices_mm = {0, 1};
+  scan.write_slices(folder / "c");
+  overrides().dicom_series = "11.2";
+  EXPECT_THAT(read_volume(folder.path()).grid.size, ElementsAre(20, 12, 2));
 }
 
 TEST_F(Dicom, AFolderListsItsSubfoldersOfDicom) {
