@@ -11,7 +11,7 @@ namespace dtunet::io {
 /// Turns f32 values into labels, in place, with 0 for the background. Probabilities and resampled
 /// masks become 0 and 1. Values that could mean anything need `threshold`, and without one it
 /// fails, advising `way_out`.
-void make_labels(const Tensor& values, std::optional<double> threshold, std::string_view way_out);
+void make_labels(const Tensor& volume, std::optional<double> threshold, std::string_view way_out);
 
 /// The same for a file, with the threshold of the overrides.
 void make_labels(const Tensor& values);

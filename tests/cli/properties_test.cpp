@@ -42,15 +42,17 @@ class Properties : public test::Program {
   /// Lines of three points or more that fork, meet and close loops.
   std::vector<io::Polyline> random_lines() {
     std::vector<io::Point> junctions(1 + random() % 6);
-    const auto place = [&] { return io::Point{between(-99, 99), between(0, 1e-6), between(0, 9)}; };
+    const auto place = [&] {
+      return io::Point{between(-99, 99), between(-99, 99), between(0, 99)};
+    };
     std::ranges::generate(junctions, place);
     std::vector<io::Polyline> lines(1 + random() % 8);
     for (auto& [points, radii] : lines) {
-      points.resize(3 + random() % 5);
+      points.resize(3 + random() % 3);  // too few for a step to count as a jump
       std::ranges::generate(points, place);
       points.front() = junctions[random() % junctions.size()];
       points.back() = junctions[random() % junctions.size()];
-      for (const io::Point& point : points) radii.push_back(0.1 + point[2]);
+      for (const io::Point& point : points) radii.push_back(1e-7 * (1 + point[2]));
     }
     return lines;
   }
