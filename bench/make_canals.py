@@ -47,7 +47,9 @@ def along_skull(hu: np.ndarray, centre_mm: np.ndarray, directions: np.ndarray) -
     steps = np.arange(45, 110, 0.25)
     points = []
     for direction in directions / np.linalg.norm(directions, axis=1, keepdims=True):
-        ray = ndimage.map_coordinates(hu, ((centre_mm + steps[:, None] * direction) / SPACING).T, order=1)
+        ray = ndimage.map_coordinates(
+            hu, ((centre_mm + steps[:, None] * direction) / SPACING).T, order=1
+        )
         points.append(centre_mm + (steps[np.argmax(ray > 300)] - 3) * direction)
     return np.array(points)
 

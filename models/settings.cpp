@@ -125,8 +125,8 @@ Settings Settings::for_painted_vessels(Modality modality) {
   settings.clamps_spacing = true;
   settings.follows_vessels = true;
   settings.overlap = 0.125;
-  settings.smoothing_voxels = ct ? 0.4 : 0.55;
-  settings.bridge_threshold = ct ? 0.07 : 0.1;
+  settings.smoothing_voxels = ct ? 0.5 : 0.55;
+  settings.bridge_threshold = ct ? 0.03 : 0;
   settings.least_component_voxels = ct ? 100 : 60;
   settings.seed_threshold = 0.88;
   return settings;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -113,7 +112,8 @@ models::Model model_to_fine_tune(const Recipe& recipe, const DataSet& data) {
     has.zero_outside_mask = has.brain_mask && !has.follows_vessels && !recipe.paints();
   }
   // Little overlap suits only the window that it was chosen for.
-  if (!std::ranges::equal(recipe.window.value_or(recipe.patch) | std::views::reverse, has.window))
+  const std::array<int64_t, 3> window = recipe.window.value_or(recipe.patch);
+  if (!std::equal(window.rbegin(), window.rend(), has.window.begin()))
     has.overlap = std::max(has.overlap, Settings::defaults(modality).overlap);
   // Enlarging coarse scans would multiply the work and add nothing that could be learnt.
   for (int axis = 0; axis < 3 && has.spacing_mm && !recipe.paints(); ++axis) {

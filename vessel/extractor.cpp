@@ -168,30 +168,32 @@ Extraction Extractor::operator()(const Tensor& scan, const io::Grid& grid, const
 
 Extractor::Segmentation Extractor::segment(const Prediction& prediction, const Framing& framing,
                                            const io::Grid& grid, ExtractionFacts& facts) const {
-  const auto& [probabilities, sure, box, density] = prediction;
+  const auto& [probabilities, seeds, box, density] = prediction;
   const Tensor& probability = probabilities.front();
   const kernels::Extent whole{grid.size[2], grid.size[1], grid.size[0]};
   const Tensor allowed = part_of(framing.allowed, box, probability.device());
   Tensor lumen = kernels::threshold(probability, static_cast<float>(settings().threshold), allowed);
-  Tensor seeds = sure;
+  const auto keep_touching = [&](const Tensor& mask) {
+    lumen = kernels::components_touching(lumen, mask, kernels::Connectivity::corners);
+  };
+  std::optional<VesselSpace> space;
   if (framing.space) {
-    const VesselSpace space = framing.space->part(box, whole);
+    space = framing.space->part(box, whole);
     lumen = kernels::both(
-        lumen, on_grid_of(probability, kernels::either(space.cavity, space.reach_of(lumen))));
-    seeds = kernels::both(sure.defined() ? sure : lumen,
-                          on_grid_of(probability, space.starts_of(lumen)));
+        lumen, on_grid_of(probability, kernels::either(space->cavity, space->reach_of(lumen))));
   }
-  if (framing.inner_head) {
-    const Tensor deep = on_grid_of(probability, coarse_part(framing.inner_head->deep, box, whole));
-    seeds = kernels::both(sure.defined() ? sure : lumen, deep);
-  }
-  if (seeds.defined())
-    lumen = kernels::components_touching(lumen, seeds, kernels::Connectivity::corners);
+  if (seeds.defined()) keep_touching(seeds);
   if (settings().bridge_threshold > 0) {
     lumen = close_gaps(lumen, probability, grid.spacing(),
                        static_cast<float>(settings().bridge_threshold));
     if (allowed.defined()) lumen = kernels::both(lumen, allowed);
   }
+  // Only now, or a gap would cut a carotid off from the brain.
+  Tensor starts;
+  if (space) starts = space->starts_of(lumen);
+  if (framing.inner_head) starts = coarse_part(framing.inner_head->deep, box, whole);
+  if (starts.defined())
+    keep_touching(kernels::both(seeds.defined() ? seeds : lumen, on_grid_of(probability, starts)));
   // Thinning would turn each enclosed hole into a shell.
   if (settings().fill_cavities) lumen = kernels::fill_cavities(lumen);
   const kernels::Components kept = kernels::remove_small_components(
@@ -235,8 +237,14 @@ Extractor::Prediction Extractor::predict(Member& member, Tensor image, const Fra
   facts.windows += windows;
   facts.skipped_windows += skipped;
   // Noise leaves twigs on a wall and pinholes in a sinus, and each would become a line.
-  const auto sigma = static_cast<float>(member.settings.smoothing_voxels);
-  probabilities.front() = kernels::blurred(std::move(probabilities.front()), {sigma, sigma, sigma});
+  std::array<float, 3> sigmas{};
+  for (int axis = 0; axis < 3; ++axis) {
+    // Interpolating a coarse axis has smoothed it already. The windows' axes are in reverse order.
+    const bool interpolated = member.settings.clamps_spacing &&
+                              working.extent().shape()[axis] > working.box().extent.shape()[axis];
+    sigmas[2 - axis] = interpolated ? 0 : static_cast<float>(member.settings.smoothing_voxels);
+  }
+  probabilities.front() = kernels::blurred(std::move(probabilities.front()), sigmas);
   if (options_.network_centerline && working.resamples())
     probabilities.back() = band_around(probabilities.back(), working);
   for (Tensor& probability : probabilities) probability = working.to_cropped(probability);

@@ -18,9 +18,11 @@ namespace {
 using io::Point;
 using Voxel = std::array<int64_t, 3>;  // x, y, z
 
-constexpr double kReachMm = 9;
+constexpr double kReachMm = 10;
 /// The most that a path may add up of -log(probability) over its millimetres.
 constexpr double kMostCost = 9;
+/// Two ends that face each other are better evidence than one that points at a wall.
+constexpr double kMostCostBetweenEnds = 20;
 constexpr int kHeadingVoxels = 6;
 
 struct End {
@@ -45,7 +47,7 @@ class Gaps {
       reach_[axis] = std::min<int64_t>(std::llround(kReachMm / spacing[axis]), 48);
   }
 
-  /// The skeleton's free ends, each with the direction in which it runs out.
+  /// The skeleton's free ends inside the volume, each with the direction in which it runs out.
   std::vector<End> ends_of(const Tensor& skeleton) const {
     const uint8_t* line = skeleton.data<uint8_t>();
     const auto next_to = [&](const Voxel& voxel) {
@@ -69,13 +71,13 @@ class Gaps {
         next = next_to(at);
         std::erase(next, before);
       }
-      if (at != end) ends.push_back({end, unit(way(at, end))});
+      if (at != end && !leaves_volume(end)) ends.push_back({end, unit(way(at, end))});
     }
     return ends;
   }
 
   /// Dijkstra's search, ahead of the end.
-  std::optional<Path> path_from(const End& end) const {
+  std::optional<Path> path_from(const End& end, const std::vector<End>& all) const {
     const std::vector<bool> own = joined_to(end.voxel);
     struct Visit {
       double cost;
@@ -92,7 +94,12 @@ class Gaps {
         Path path{here.first, {}};
         for (Voxel at = here.second; at != end.voxel; at = visits.at(offset_of(at)).from)
           path.voxels.push_back(at);
-        return path;
+        const auto faces_it = [&](const End& other) {
+          return norm(way(other.voxel, here.second)) < 2.5 &&
+                 dot(unit(way(other.voxel, end.voxel)), other.heading) > 0;
+        };
+        if (path.cost < kMostCost || std::ranges::any_of(all, faces_it)) return path;
+        break;
       }
       for_neighbours(here.second, [&](const Voxel& next) {
         const float probability = probability_[offset_of(next)];
@@ -101,7 +108,8 @@ class Gaps {
         if (dot(ahead, end.heading) < 0.5 * norm(ahead) - 0.5) return;
         const double cost =
             here.first + norm(way(here.second, next)) * (0.05 - std::log(probability));
-        Visit& visit = visits.try_emplace(offset_of(next), Visit{kMostCost, next}).first->second;
+        Visit& visit =
+            visits.try_emplace(offset_of(next), Visit{kMostCostBetweenEnds, next}).first->second;
         if (cost >= visit.cost) return;
         visit = {cost, here.second};
         open.emplace(cost, next);
@@ -123,6 +131,12 @@ class Gaps {
 
  private:
   int64_t offset_of(const Voxel& at) const { return extent_.offset(at[2], at[1], at[0]); }
+
+  bool leaves_volume(const Voxel& end) const {
+    constexpr int64_t kNear = 3;
+    return !extent_.contains(end[2] - kNear, end[1] - kNear, end[0] - kNear) ||
+           !extent_.contains(end[2] + kNear, end[1] + kNear, end[0] + kNear);
+  }
 
   Point way(const Voxel& from, const Voxel& to) const {
     const auto along = [&](int axis) {
@@ -188,14 +202,14 @@ Tensor close_gaps(const Tensor& lumen, const Tensor& probability, const Point& s
   std::vector<std::pair<double, size_t>> costs(ends.size());
 #pragma omp parallel for schedule(dynamic)
   for (size_t i = 0; i < ends.size(); ++i) {
-    const std::optional<Path> path = gaps.path_from(ends[i]);
-    costs[i] = {path ? path->cost : kMostCost, i};
+    const std::optional<Path> path = gaps.path_from(ends[i], ends);
+    costs[i] = {path ? path->cost : INFINITY, i};
   }
   // Two ends may face each other, so the likeliest goes first and the rest look again.
   std::ranges::sort(costs);
   for (const auto& [cost, end] : costs) {
-    if (cost >= kMostCost) break;
-    if (const std::optional<Path> path = gaps.path_from(ends[end])) gaps.draw(*path);
+    if (std::isinf(cost)) break;
+    if (const std::optional<Path> path = gaps.path_from(ends[end], ends)) gaps.draw(*path);
   }
   return closed.to(lumen.device());
 }

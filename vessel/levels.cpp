@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernels/topology/components.hpp"
+#include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/percentiles.hpp"
@@ -57,7 +58,9 @@ float median_of_signal(Sorted values, float dark) {
 /// A ball of 4 mm radius fits into most of a brain, but into few vessels.
 bool shows_vessels_alone(const Tensor& scan, const io::Grid& grid, float blank) {
   const Tensor shown = threshold(resample(threshold(scan, blank), extent_at(grid, 1)), 0.25F);
-  return 4 * count_foreground(erode(shown, 4)) <= count_foreground(shown);
+  const int64_t voxels = count_foreground(shown);
+  const bool padded_crop = 10 * voxels > 9 * bounding_box(shown).extent.voxels() && voxels > 1000;
+  return !padded_crop && 4 * count_foreground(erode(shown, 4)) <= voxels;
 }
 
 }  // namespace

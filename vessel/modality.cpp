@@ -10,6 +10,7 @@
 
 #include "kernels/extent.hpp"
 #include "kernels/topology/components.hpp"
+#include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 
@@ -194,7 +195,10 @@ const char* sign_of_ct(const Sample& scan) {
 
 /// A skull or a brain would be thicker than vessels are.
 bool is_thin(const Tensor& rest) {
-  return kernels::count_foreground(kernels::erode(rest, 3)) <= kernels::count_foreground(rest) / 4;
+  const int64_t voxels = kernels::count_foreground(rest);
+  // On fine voxels vessels are thick too, but they fill little of the box around them.
+  return 10 * voxels < kernels::bounding_box(rest).extent.voxels() ||
+         kernels::count_foreground(kernels::erode(rest, 3)) <= voxels / 4;
 }
 
 ModalityGuess lost_units(const char* reason) {
@@ -236,7 +240,7 @@ ModalityGuess guess_modality(const Tensor& scan, StatedModality stated) {
   if (all.empty()) return {{}, "it has hardly any finite voxels"};
   const bool has_air = has_hounsfield_air(sample);
   const bool is_blank = share(measured, all) < 0.1;
-  if (is_blank && (measured.empty() || measured.front() == measured.back()))
+  if (measured.empty() || measured.front() == measured.back())
     return {{}, "it has at most two values, like a mask, which `dtunet graph` takes"};
   if (has_air && has_soft_tissue(sample)) {
     if (stated == StatedModality::mr) return {{}, "its files say MR, but it has air at -1000"};

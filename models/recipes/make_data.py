@@ -78,7 +78,7 @@ def ask_teacher(given: argparse.Namespace, path: Path, brain: np.ndarray) -> np.
         folder = Path(name)
         (folder / "model").write_bytes(len(text).to_bytes(8, "little") + text + model[8 + length :])
         save(folder / "brain.nii", brain, nib.load(path).affine)
-        options = ["--model", folder / "model", "--mask", folder / "brain.nii", "-o", folder]
+        options: list[str | Path] = ["--model", folder / "model", "--mask", folder / "brain.nii", "-o", folder]
         subprocess.run([given.dtunet, "extract", "--quiet", path, *options], check=True)
         return np.asarray(nib.load(next(folder.glob("*_lumen.nii.gz"))).dataobj) > 0
 
@@ -97,7 +97,9 @@ def corrected(scan: np.ndarray, taught: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     # The teacher also takes the cavernous sinus, and cortex where the coil makes it bright.
     tissue = ((smooth > 70) & (smooth < 225)).astype(np.float32)
-    around = ndimage.gaussian_filter(smooth * tissue, 4) / (ndimage.gaussian_filter(tissue, 4) + 1e-3)
+    around = ndimage.gaussian_filter(smooth * tissue, 4) / (
+        ndimage.gaussian_filter(tissue, 4) + 1e-3
+    )
     contrast = smooth / np.maximum(around, 70)
     lumen = taught & ~(grown(trunks, 4) & (smooth < 170)) & grown(contrast > 1.1, 1)
     dull = ndimage.binary_opening(lumen & (contrast < 1.22), np.ones((2, 2, 2)))

@@ -60,5 +60,5 @@ def scan(folder: Path, lumen: Any) -> Any:
 def small_model(folder: Path, program: Callable[[str], Any]) -> Path:
     """small.safetensors: the built-in MR weights, in windows that are quick and many."""
     program("export mr -o weights.safetensors")
-    program("import weights.safetensors -o small.safetensors --modality mr --patch 32,32,32")
+    program("import weights.safetensors -o small.safetensors --like mr --patch 32,32,32")
     return folder / "small.safetensors"

@@ -51,7 +51,7 @@ TEST_F(Export, GivesPyTorchsStateDictInFp32) {
 
 TEST_F(Export, ABuiltInModelComesBackWithItsSettings) {
   const auto exported = dtunet("export mr -o w.safetensors --json").json();
-  EXPECT_EQ(exported["settings"]["intensity"]["kind"], "percentiles");
+  EXPECT_EQ(exported["settings"]["intensity"]["kind"], "tissue");
   ASSERT_EQ(dtunet("import w.safetensors -o back.safetensors --like mr").status, 0);
   const models::Model back = models::load_model(folder / "back.safetensors");
   models::Model builtin = models::load_model("mr");

@@ -15,7 +15,7 @@ double sum_of(const nlohmann::json& rows, const char* key) {
 
 // One test, because measuring the roofline takes seconds.
 TEST_F(Program, ProfileWritesItsFilesAndTakesSwitchesUnderTheSameRoofs) {
-  const Outcome outcome = dtunet("profile mr --patch 8,16,24 --batch 2 --repeats 1 -o out");
+  const Outcome outcome = dtunet("profile ct --patch 8,16,24 --batch 2 --repeats 1 -o out");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, testing::ContainsRegex("down_1.0.conv1 +conv 1>8 at 8x16x24 +one_chan"));
   EXPECT_THAT(text_of("out/roofline.svg"), HasSubstr("<title>down_1.0.conv1: conv 1>8"));

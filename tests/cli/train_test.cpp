@@ -99,11 +99,12 @@ TEST_F(Train, FineTuningKeepsTheModelsSettingsAndFrozenWeights) {
               AllOf(HasSubstr("Fine-tuned"), HasSubstr(before.settings.description)));
   after.settings.description = before.settings.description;
   after.settings.window = before.settings.window;
+  EXPECT_EQ(std::exchange(after.settings.overlap, before.settings.overlap), 0.25);
   EXPECT_EQ(after.settings, before.settings);
 }
 
 TEST_F(Train, RefusesWhatContradictsTheModelToFineTune) {
-  expect_error(train("-o run --init mr --width 8"), 1, "has width 16, not 8");
+  expect_error(train("-o run --init mr --width 12"), 1, "has width 8, not 12");
   expect_error(train("-o run --init mr --recipe unet-lumen"), 1, "architecture");
 
   expect_error(train("-o run --init mr --set frozen=encoder"), 1, "down_1");
@@ -148,7 +149,7 @@ TEST_F(Train, CasesThatCannotBePreprocessedAreAllNamedBeforeTheFirstStep) {
   const test::Outcome outcome = train("-o run --steps 1" + kTiny);
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("metres: it is only"), HasSubstr("microns: working on")));
+              AllOf(HasSubstr("metres: "), HasSubstr("microns: "), HasSubstr("unit seems wrong")));
   EXPECT_THAT(files_in("run"), testing::ElementsAre(".lock"));
 }
 

@@ -106,9 +106,9 @@ void write(const SyntheticDicom& s, const std::filesystem::path& file, int numbe
                                     {0x00020002, {"UI", kind}},
                                     {0x00020003, {"UI", instance}},
                                     {0x00020010, {"UI", "1.2.840.10008.1.2.1"}}});
-  write_file(file, std::string(128, '\0') + "DICM" +
-                       encoded({{0x00020000, {"UL", u32(meta.size())}}}) + meta +
-                       encoded(elements));
+  write_file(file, fmt::format("{}DICM{}{}{}", std::string(128, '\0'),
+                               encoded({{0x00020000, {"UL", u32(meta.size())}}}), meta,
+                               encoded(elements)));
 }
 
 }  // namespace

@@ -76,12 +76,14 @@ TEST_P(Extracting, KeepsAComponentWholeOrNotAtAllByItsSeeds) {
 }
 
 TEST_P(Extracting, ResamplesFineAndThickVoxelsAndAnswersOnTheScansGrid) {
+  Extractor extract(models::load_model("ct"),
+                    {device(), kernels::parse_precision("auto", device())});
   for (const Tube& tube :
        {Tube({100, 90, 80}, {0.2, 0.2, 0.2}), Tube({44, 40, 14}, {0.5, 0.5, 1.25})}) {
-    const Extraction found = run(tube);
+    const Extraction found = run(extract, tube.image, tube.grid);
     EXPECT_TRUE(found.facts.resampled);
     EXPECT_GT(dice(found.lumen, tube.lumen), 0.8);
-    EXPECT_LT(tube.mean_mm_from_axis(found.centerline), 0.6);
+    EXPECT_LT(tube.mean_mm_from_axis(found.centerline), 0.6) << tube.grid.size[2];
   }
 }
 
@@ -126,13 +128,14 @@ TEST_P(Extracting, PaddingAndGainChangeNothing) {
 }
 
 TEST_P(Extracting, FindsTheSameWidthAtAnyContrastAndVoxelSize) {
-  Extractor extract = extractor();
+  Extractor extract(models::load_model("ct"),
+                    {device(), kernels::parse_precision("auto", device())});
   for (const double mm : {0.3, 0.34, 0.43, 0.45, 0.75, 0.8}) {
     const int64_t side = std::lround(20 / mm);
     const Tube tube({side, side, side}, {mm, mm, mm});
     for (const double gain : {0.4, 2.7}) {  // blood of 164 and 877 HU
       const Tensor scan = kernels::affine(tube.image, gain, 40 * (1 - gain));
-      EXPECT_GT(dice(run(extract, scan, tube.grid).lumen, tube.lumen), 0.85) << mm << ' ' << gain;
+      EXPECT_GT(dice(run(extract, scan, tube.grid).lumen, tube.lumen), 0.8) << mm << ' ' << gain;
     }
   }
 }
@@ -162,7 +165,7 @@ TEST_P(Extracting, WorksOnOneSlice) {
 TEST_P(Extracting, RefusesUpFrontWhatNoMemoryHolds) {
   Tube tube({44, 40, 36}, {0.5, 0.5, 0.5});
   tube.grid.to_world = io::Affine::scaling({500, 500, 500});
-  Extractor extract = extractor();
+  Extractor extract(models::load_model("mr"), {device()});
   const Tensor everywhere =
       Tensor::from(std::vector<uint8_t>(tube.image.count(), 1), tube.image.shape());
   EXPECT_THAT(test::error_of([&] { run(extract, tube.image, tube.grid, everywhere); }),

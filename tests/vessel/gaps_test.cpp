@@ -37,8 +37,18 @@ TEST_F(Gaps, AShortOneWithARidgeIsClosed) {
 TEST_F(Gaps, AnOcclusionAndALongFaintStretchStayOpen) {
   bar(5, 0, 80, 0.95F);
   bar(5, 20, 23, 0.05F);
-  bar(5, 45, 58, 0.12F);
+  bar(5, 45, 68, 0.2F);
   EXPECT_EQ(pieces_left(), 3);
+}
+
+TEST_F(Gaps, AnEndThatPointsAtAWallNeedsMoreThanTwoThatFaceEachOther) {
+  bar(8, 0, 30, 0.95F);
+  bar(8, 30, 42, 0.12F);
+  for (int64_t y = 0; y < 18; ++y) bar(y, 42, 45, 0.95F);
+  EXPECT_EQ(pieces_left(), 2);
+  for (int64_t y = 0; y < 18; ++y) bar(y, 42, 45, 0);
+  bar(8, 42, 80, 0.95F);
+  EXPECT_EQ(pieces_left(), 1);
 }
 
 TEST_F(Gaps, VesselsSideBySideAreNotJoined) {

@@ -20,8 +20,8 @@ namespace {
 using namespace kernels;
 
 /// Its brain is 35 in CT and 110 in MR, and its blood 350 and 650.
-train::Phantom head(models::Modality modality) {
-  return train::make_head_phantom({modality, {120, 136, 112}, {0.8, 0.8, 0.8}});
+train::Phantom head(models::Modality modality, double mm = 0.8) {
+  return train::make_head_phantom({modality, {120, 136, 112}, {mm, mm, mm}});
 }
 
 Tensor changed(const Tensor& scan, float (*change)(float)) {
@@ -61,7 +61,7 @@ TEST(TissueLevels, AConstantScanIsAnError) {
 }
 
 TEST(InnerHead, LeavesTheScalpOutAndIsAbsentFromAStrippedBrain) {
-  const train::Phantom mra = head(models::Modality::mr);
+  const train::Phantom mra = head(models::Modality::mr, 1.1);
   const InnerHead inner = find_inner_head(mra.image, mra.grid, {0, 110}).value_or(InnerHead{});
   ASSERT_TRUE(inner.deep.defined());
   const Tensor deep = on_grid_of(mra.image, inner.deep);

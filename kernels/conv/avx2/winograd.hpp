@@ -163,7 +163,7 @@ struct Bricks {
 template <class Body>
 void with_brick_depth(int64_t planes, Body body) {
   const auto cost = [=](int depth) { return ceil_div<int64_t>(planes, depth) * (depth + 1); };
-  const int best = std::ranges::min({12, 10, 8, 6}, {}, cost);
+  const int best = std::min({12, 10, 8, 6}, [&](int a, int b) { return cost(a) < cost(b); });
   if (best == 12) return body(std::integral_constant<int, 12>());
   if (best == 10) return body(std::integral_constant<int, 10>());
   if (best == 8) return body(std::integral_constant<int, 8>());
