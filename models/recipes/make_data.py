@@ -78,7 +78,14 @@ def ask_teacher(given: argparse.Namespace, path: Path, brain: np.ndarray) -> np.
         folder = Path(name)
         (folder / "model").write_bytes(len(text).to_bytes(8, "little") + text + model[8 + length :])
         save(folder / "brain.nii", brain, nib.load(path).affine)
-        options: list[str | Path] = ["--model", folder / "model", "--mask", folder / "brain.nii", "-o", folder]
+        options: list[str | Path] = [
+            "--model",
+            folder / "model",
+            "--mask",
+            folder / "brain.nii",
+            "-o",
+            folder,
+        ]
         subprocess.run([given.dtunet, "extract", "--quiet", path, *options], check=True)
         return np.asarray(nib.load(next(folder.glob("*_lumen.nii.gz"))).dataobj) > 0
 
