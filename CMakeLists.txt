@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(dtunet VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Vessel lumens and centerlines from brain angiograms")
 

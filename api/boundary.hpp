@@ -73,12 +73,12 @@ Value chosen(std::string_view option, const char* text, const Choices& choices) 
 template <class Struct>
 constexpr size_t kFirstSize = sizeof(Struct);
 template <>
-inline constexpr size_t kFirstSize<dtunet_thin_options> = offsetof(dtunet_thin_options,
-                                                                   fill_cavities);
+inline constexpr size_t kFirstSize<dtunet_thin_options> =
+    offsetof(dtunet_thin_options, fill_cavities);
 
 template <>
-inline constexpr size_t kFirstSize<dtunet_extract_options> = offsetof(dtunet_extract_options,
-                                                                      force);
+inline constexpr size_t kFirstSize<dtunet_extract_options> =
+    offsetof(dtunet_extract_options, force);
 
 void expect_struct_size(std::string_view name, size_t given, size_t first);
 /// A later release's fields are harmless while they hold their defaults.

@@ -13,15 +13,15 @@ Tensor space_if_wanted(const Inputs& to, size_t input, const Tensor& like) {
 Variable normalise(std::string_view op, const Variable& x, const Variable& gain,
                    const Variable& shift, const Tensor& statistics, float slope,
                    const kernels::Peers& peers) {
-  return record(
-      op, kernels::normalise(x.value(), statistics, slope), {x, gain, shift},
-      [input = x.value(), statistics, like = gain.value(), slope, peers](const Tensor& dy,
-                                                                         Inputs& to) {
-        const kernels::NormGradients d{space_if_wanted(to, 1, like), space_if_wanted(to, 2, like)};
-        to.add(0, kernels::normalise_backward(dy, input, statistics, slope, peers, d));
-        to.add(1, d.gain);
-        to.add(2, d.shift);
-      });
+  return record(op, kernels::normalise(x.value(), statistics, slope), {x, gain, shift},
+                [input = x.value(), statistics, like = gain.value(), slope, peers](const Tensor& dy,
+                                                                                   Inputs& to) {
+                  const kernels::NormGradients d{space_if_wanted(to, 1, like),
+                                                 space_if_wanted(to, 2, like)};
+                  to.add(0, kernels::normalise_backward(dy, input, statistics, slope, peers, d));
+                  to.add(1, d.gain);
+                  to.add(2, d.shift);
+                });
 }
 
 Tensor statistics_of(const Measured& x, const InstanceNorm& norm) {

@@ -25,8 +25,7 @@ void tell(fmt::format_string<Args...> message, Args&&... args) {
 void Console::write(std::string_view prefix, std::string_view message) {
   // A file's name must not break the line or steer the terminal.
   std::string line(message);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   tell("{}{}{}\n", bar_shown_ ? "\r\033[K" : "", prefix, line);
   bar_shown_ = false;
   last_message_ = last_progress_ = Clock::now();

@@ -77,10 +77,13 @@ void extract_share(const ExtractArguments& given, const train::Seat& seat, Sessi
 
   ExtractReport report(session);
   vessel::extract_batch(request, report);
-  if (request.ranks > 1 && report.outcome["scans"].empty() && report.outcome["failed"].empty()) {
-    session.console.warn({fmt::format(
-        "rank {} of {} has no scan left, and did nothing; without other ranks, add --ranks alone",
-        seat.rank, seat.count)});
+  // A launcher's own expansion may have given each rank one scan, which nobody else would take.
+  if (request.ranks > 1 && given.ranks.empty() && report.outcome["scans"].empty() &&
+      report.outcome["failed"].empty()) {
+    fail(
+        "rank {} of {} has no share of so few scans; add --ranks share if all ranks get the same "
+        "ones, and else --ranks alone",
+        seat.rank, seat.count);
   }
   session.console.result(report.outcome);
 }

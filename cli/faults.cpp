@@ -46,7 +46,7 @@ void end_if_memory_was_refused(int /*signal*/ = 0) {
 /// oneDNN writes its generated code to a null pointer when it gets no pages for it.
 void explain_crashes_under_a_memory_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
-  struct sigaction once {};
+  struct sigaction once{};
   once.sa_handler = end_if_memory_was_refused;
   once.sa_flags = static_cast<int>(SA_RESETHAND);
   sigaction(SIGSEGV, &once, nullptr);

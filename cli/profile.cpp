@@ -112,8 +112,7 @@ void add_profile(CLI::App& app, Session& session) {
   command.add_option("--roofline", given->roofline,
                      "An earlier profile.json, whose roofs are used and not measured again");
   const auto add_switch = [&](const char* name, bool& on, const char* description) {
-    command.add_flag_callback(
-        name, [&on] { on = false; }, description);
+    command.add_flag_callback(name, [&on] { on = false; }, description);
   };
   add_switch("--no-fusion", given->switches.fusion, "One kernel for each plain op");
   add_switch("--no-graphs", given->switches.graphs,

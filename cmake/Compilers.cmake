@@ -9,7 +9,14 @@ else()
   # The build type is the parent's. Where it has none, unoptimised kernels would be of no use.
   add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "dtunet needs GCC 16 or later; name it in CXX")
+endif()
+set(CMAKE_CXX_STANDARD 23)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 # One set of objects serves the program and the libraries, which export only the C API.
@@ -22,7 +29,7 @@ set(DTUNET_HAS_CUDA OFF)
 if(DTUNET_CUDA)
   find_package(CUDAToolkit 12.5 QUIET)
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDNN_INCLUDE_DIR}/../lib)
   if(CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
     set(DTUNET_HAS_CUDA ON)
     # Where dlopen looks for cuBLAS, NCCL and cuDNN. Unlike CMake's own run path, a link option
@@ -30,18 +37,16 @@ if(DTUNET_CUDA)
     cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
     set(DTUNET_RUN_PATH LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR} LINKER:-rpath,${cudnn_folder})
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+    # nvcc's newest. The headers that .cu files include keep to it too.
     set(CMAKE_CUDA_STANDARD 20)
-    # wgmma exists only in sm_90a. Newer GPUs compile the sm_80 PTX.
-    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+      # wgmma exists only in sm_90a. Newer GPUs compile the sm_80 PTX.
+      set(CMAKE_CUDA_ARCHITECTURES 80 90a-real)
+    endif()
     set(cuda_flags
-        "SHELL:-gencode arch=compute_80,code=[sm_80,compute_80]"
-        "SHELL:-gencode arch=compute_90a,code=sm_90a"
         --expt-relaxed-constexpr -lineinfo
         -DFMT_USE_CONSTEXPR=1)  # fmt 9 turns it off for nvcc, and then fails in C++20
     enable_language(CUDA)
-    # CMake before 3.25.2 does not know nvcc's flag.
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   else()
     message(STATUS "dtunet: CUDA 12.5+ with cuDNN 9 not found, building for the CPU alone")
   endif()

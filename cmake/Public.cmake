@@ -5,7 +5,6 @@ target_link_libraries(dtunet_engine INTERFACE dtunet_static fmt::fmt)
 target_include_directories(dtunet_engine INTERFACE ${PROJECT_SOURCE_DIR})
 
 # What the engine's headers need. dtunet_options would also force our warnings on the user.
-# CMake before 3.25.2 cannot ask nvcc for C++20 as a feature.
 get_target_property(engine_definitions dtunet_options INTERFACE_COMPILE_DEFINITIONS)
 set(engine_options
     "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp>"

@@ -1,5 +1,5 @@
 # Fails unless every C++ block of the tutorial stands in one of its programs, indentation aside.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 
 file(GLOB steps ${CMAKE_CURRENT_LIST_DIR}/[0-9]_*)
 foreach(step IN LISTS steps)

@@ -35,7 +35,7 @@ std::string base64(std::span<const std::byte> bytes) {
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   const std::string& name = path.native();
-  struct stat facts {};
+  struct stat facts{};
   if (stat(name.c_str(), &facts) != 0) fail("{}: cannot read: {}", name, std::strerror(errno));
   if (S_ISDIR(facts.st_mode)) fail("{}: is a folder; name a file", name);
   if (!S_ISREG(facts.st_mode)) fail("{}: is a pipe or a device; save it to a file first", name);

@@ -11,10 +11,10 @@
 namespace dtunet::io {
 namespace {
 
-constexpr int kMostAxes = 10;
+constexpr int kMostMetaAxes = 10;
 
 /// In the order of VoxelType.
-constexpr std::array<std::string_view, 10> kTypeNames{
+constexpr std::array<std::string_view, 10> kMetaTypes{
     "MET_UCHAR", "MET_CHAR",       "MET_USHORT",    "MET_SHORT", "MET_UINT",
     "MET_INT",   "MET_ULONG_LONG", "MET_LONG_LONG", "MET_FLOAT", "MET_DOUBLE"};
 
@@ -24,9 +24,9 @@ VoxelType type_of(const HeaderField& field) {
   // The format's long has 32 bits on every machine.
   if (name == "met_long") return VoxelType::i32;
   if (name == "met_ulong") return VoxelType::u32;
-  const auto* found = std::ranges::find(kTypeNames, name, keyword_of);
-  if (found == kTypeNames.end()) field.reject("is not a type such as MET_SHORT or MET_FLOAT");
-  return static_cast<VoxelType>(found - kTypeNames.begin());
+  const auto* found = std::ranges::find(kMetaTypes, name, keyword_of);
+  if (found == kMetaTypes.end()) field.reject("is not a type such as MET_SHORT or MET_FLOAT");
+  return static_cast<VoxelType>(found - kMetaTypes.begin());
 }
 
 bool flag(const HeaderField* field, bool if_absent) {
@@ -94,7 +94,7 @@ Affine read_affine(const HeaderFields& fields, size_t rank) {
   return lps_to_ras() * Affine::scaling({mm, mm, mm}) * affine;
 }
 
-void read_format(const HeaderFields& fields, VolumeHeader& header) {
+void read_meta_format(const HeaderFields& fields, VolumeHeader& header) {
   header.format.type = type_of(fields.required("ElementType"));
   header.format.slope = numbers(fields.find({"ElementToIntensityFunctionSlope"}), {1})[0];
   header.format.intercept = numbers(fields.find({"ElementToIntensityFunctionOffset"}), {0})[0];
@@ -134,8 +134,8 @@ VolumeHeader parse_meta_image_header(std::string_view text, const std::filesyste
   } else {
     header.data_files = named_data_files(data, lines, path);
   }
-  read_format(fields, header);
-  const size_t rank = fields.required("NDims").integer(1, kMostAxes);
+  read_meta_format(fields, header);
+  const size_t rank = fields.required("NDims").integer(1, kMostMetaAxes);
   header.grid = {read_size(fields, rank), read_affine(fields, rank)};
   if (fields.find({"ElementSpacing", "ElementSize"}) == nullptr)
     header.unclear_size = "has no ElementSpacing";
@@ -164,7 +164,7 @@ std::string encode_meta_image_header(const Grid& grid, VoxelType type, size_t st
       "ElementType = {}\n"
       "ElementDataFile = {}\n",
       stream_bytes, fmt::join(directions, " "), fmt::join(to_lps({0, 0, 0}), " "),
-      fmt::join(spacing, " "), fmt::join(grid.size, " "), kTypeNames.at(static_cast<size_t>(type)),
+      fmt::join(spacing, " "), fmt::join(grid.size, " "), kMetaTypes.at(static_cast<size_t>(type)),
       data_file.empty() ? "LOCAL" : data_file);
 }
 

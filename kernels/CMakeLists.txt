@@ -10,3 +10,5 @@ endif()
 if(DTUNET_HAS_NCCL)
   target_include_directories(dtunet_kernels SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
 endif()
+# Each kernel is compiled alone, so that tuning one is quick.
+set_target_properties(dtunet_kernels PROPERTIES UNITY_BUILD OFF)

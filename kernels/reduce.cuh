@@ -55,14 +55,20 @@ struct Reduction {
     Terms joined;
     DTUNET_UNROLL
     for (int k = 0; k < Count; ++k) joined[k] = L::Values::all(neutral(k));
-#ifdef __CUDA_ARCH__
-#pragma unroll 4
-#endif
-    for (int64_t voxel = begin; voxel < end; voxel += step) {
-      const Terms terms = kernel(n, voxel, channel);
+    const auto add = [&](const Terms& terms) {
       DTUNET_UNROLL
       for (int k = 0; k < Count; ++k) joined[k] = join(k, joined[k], terms[k]);
+    };
+    int64_t voxel = begin;
+#ifdef __CUDA_ARCH__
+    // With no branch between them, a thread has the loads of four voxels in flight.
+    for (; voxel + 3 * step < end; voxel += 4 * step) {
+      DTUNET_UNROLL
+      for (int i = 0; i < 4; ++i) add(kernel(n, voxel + i * step, channel));
     }
+#pragma unroll 1
+#endif
+    for (; voxel < end; voxel += step) add(kernel(n, voxel, channel));
     return joined;
   }
 };

@@ -72,7 +72,7 @@ struct WideSweep {
 };
 
 template <class Kernel>
-requires std::is_same_v<typename Kernel::Channels, WideLanes>
+  requires std::is_same_v<typename Kernel::Channels, WideLanes>
 struct RunReduction<Kernel> {
   ReducePiece<Kernel> job;
   int64_t samples;

@@ -57,14 +57,14 @@ constexpr std::array<std::string_view, 5> kScalings{"fixed", "percentiles", "z-s
                                                     "tissue"};
 
 IntensityScaling intensity_from(const Json& root) {
-  using Kind = IntensityScaling::Kind;
+  using Scaling = IntensityScaling::Kind;
   const auto name = field<std::string>(
       root, "/intensity/kind", "fixed, percentiles, z-score, blood or tissue",
       [](const auto& given) { return std::ranges::count(kScalings, given) > 0; });
-  const auto kind = static_cast<Kind>(std::ranges::find(kScalings, name) - kScalings.begin());
-  if (kind == Kind::z_score) return {kind};
-  const double most = kind == Kind::percentiles ? 100 : 1e30;
-  const double low = number(root, "/intensity/low", kind == Kind::percentiles ? 0 : -most, most);
+  const auto kind = static_cast<Scaling>(std::ranges::find(kScalings, name) - kScalings.begin());
+  if (kind == Scaling::z_score) return {kind};
+  const double most = kind == Scaling::percentiles ? 100 : 1e30;
+  const double low = number(root, "/intensity/low", kind == Scaling::percentiles ? 0 : -most, most);
   const auto high =
       field<double>(root, "/intensity/high", fmt::format("above low and at most {}", most),
                     [&](double value) { return value > low && value <= most; });
@@ -97,12 +97,12 @@ Json json_of(const Architecture& architecture) {
 }  // namespace
 
 Settings Settings::defaults(Modality modality) {
-  using Kind = IntensityScaling::Kind;
+  using Scaling = IntensityScaling::Kind;
   const bool ct = modality == Modality::ct;
   return {.description = {},
           .modality = modality,
-          .intensity = ct ? IntensityScaling{Kind::fixed, 0, 850}
-                          : IntensityScaling{Kind::percentiles, 1, 99.9},
+          .intensity = ct ? IntensityScaling{Scaling::fixed, 0, 850}
+                          : IntensityScaling{Scaling::percentiles, 1, 99.9},
           .spacing_mm = std::array{0.5, 0.5, 0.5},
           .spacing_tolerance = 1.5,
           .brain_mask = ct,
@@ -115,11 +115,11 @@ Settings Settings::defaults(Modality modality) {
 }
 
 Settings Settings::for_painted_vessels(Modality modality) {
-  using Kind = IntensityScaling::Kind;
+  using Scaling = IntensityScaling::Kind;
   const bool ct = modality == Modality::ct;
   Settings settings = defaults(modality);
   settings.intensity =
-      ct ? IntensityScaling{Kind::blood, -0.2, 2} : IntensityScaling{Kind::tissue, 0, 4.5};
+      ct ? IntensityScaling{Scaling::blood, -0.2, 2} : IntensityScaling{Scaling::tissue, 0, 4.5};
   settings.spacing_mm = ct ? std::array{0.58, 0.58, 0.58} : std::array{0.6, 0.6, 0.6};
   settings.spacing_tolerance = ct ? 1.32 : 1.25;
   settings.clamps_spacing = true;

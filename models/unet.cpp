@@ -12,8 +12,8 @@ namespace {
 using layers::Parameters;
 using layers::Sampling;
 
-constexpr int kLevels = 4;
-constexpr float kSlope = 0.1F;
+constexpr int kUNetLevels = 4;
+constexpr float kUNetSlope = 0.1F;
 
 /// Unlike a list in braces, this keeps no copy, so the layer that takes it can free the memory.
 template <class... Variables>
@@ -40,23 +40,23 @@ Variable UNet::Unit::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = convolution.measure(inputs);
   inputs.clear();
   const layers::LayerScope scope(norm_name);
-  if (!kernels::switches().fusion) return layers::unfused::normalise_instances(y, norm, kSlope);
-  return normalise_instances(y, norm, kSlope);
+  if (!kernels::switches().fusion) return layers::unfused::normalise_instances(y, norm, kUNetSlope);
+  return normalise_instances(y, norm, kUNetSlope);
 }
 
 // The names are those of the published checkpoints.
 UNet::UNet(Parameters& parameters, const std::string& prefix, int64_t inputs, int64_t width)
     : head_name_(prefix + "final_conv_1") {
   if (width < 1) fail("a U-Net's width must be at least 1, not {}", width);
-  for (int level = 0; level < kLevels; ++level) {
+  for (int level = 0; level < kUNetLevels; ++level) {
     const int64_t channels = width << level;
     const std::string name = fmt::format("{}conv{}", prefix, level + 1);
     encoder_.push_back({{parameters, name + ".conv1", level == 0 ? inputs : channels / 2, channels,
                          level == 0 ? Sampling::same : Sampling::halving},
                         {parameters, name + ".conv2", channels, channels}});
   }
-  for (int level = 1; level < kLevels; ++level) {
-    const int64_t channels = width << (kLevels - 1 - level);
+  for (int level = 1; level < kUNetLevels; ++level) {
+    const int64_t channels = width << (kUNetLevels - 1 - level);
     const std::string name = fmt::format("{}up_{}", prefix, level);
     decoder_.push_back(
         {{parameters,
@@ -95,8 +95,9 @@ Variable UNet::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = last.convolution.measure({x});
   const layers::LayerScope scope(head_name_);
   if (!kernels::switches().fusion)
-    return layers::unfused::normalise_and_project(y, last.norm, kSlope, head_weight_, head_bias_);
-  return normalise_and_project(y, last.norm, kSlope, head_weight_, head_bias_);
+    return layers::unfused::normalise_and_project(y, last.norm, kUNetSlope, head_weight_,
+                                                  head_bias_);
+  return normalise_and_project(y, last.norm, kUNetSlope, head_weight_, head_bias_);
 }
 
 }  // namespace dtunet::models

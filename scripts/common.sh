@@ -38,7 +38,7 @@ sources() {
 
 # Configures a build folder; further arguments go to CMake.
 configure() {
-  install_missing g++ cmake ninja-build libdnnl-dev libnifti2-dev libdeflate-dev zlib1g-dev libbz2-dev \
+  install_missing ninja-build libdnnl-dev libnifti2-dev libdeflate-dev zlib1g-dev libbz2-dev \
     libcli11-dev libfmt-dev nlohmann-json3-dev libeigen3-dev libopenmpi-dev openmpi-bin \
     libnanoflann-dev libstb-dev libboost-dev libgtest-dev libgmock-dev libbenchmark-dev \
     libpugixml-dev dcm2niix libgdcm-tools
@@ -51,7 +51,13 @@ configure() {
 # shellcheck disable=SC2034
 cached_options=(-DDTUNET_CUDA=OFF -DDTUNET_WERROR=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-# Whether a configured build folder compiles a source file.
+# Left alone, Clang would take the standard library of the distribution's GCC and not that of ours.
+clang_library_flag() {
+  echo "--gcc-install-dir=$(dirname "$("${CXX:-c++}" -print-libgcc-file-name)")"
+}
+
+# Whether a configured build folder compiles a source file on its own, as it does those that need a
+# library.
 compiles() {
   grep -q "\"file\": \".*/$2\"" "$1/compile_commands.json"
 }

@@ -35,6 +35,8 @@ void release(int index, void* memory) noexcept;
 
 /// Copies between any two memories, after the queued work, and waits for the copy.
 void copy(int index, void* to, const void* from, int64_t bytes);
+/// Queues a copy within one GPU.
+void copy_async(int index, void* to, const void* from, int64_t bytes);
 void clear(int index, void* memory, int64_t bytes);
 
 }  // namespace dtunet::gpu

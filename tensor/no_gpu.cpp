@@ -20,6 +20,7 @@ bool reaches(int /*index*/, const void* /*address*/) { return false; }
 void* allocate(int index, int64_t /*bytes*/) { refuse(index); }
 void release(int /*index*/, void* /*memory*/) noexcept {}
 void copy(int index, void* /*to*/, const void* /*from*/, int64_t /*bytes*/) { refuse(index); }
+void copy_async(int index, void* /*to*/, const void* /*from*/, int64_t /*bytes*/) { refuse(index); }
 void clear(int index, void* /*memory*/, int64_t /*bytes*/) { refuse(index); }
 
 }  // namespace dtunet::gpu

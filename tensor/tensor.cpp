@@ -13,7 +13,9 @@ namespace {
 
 void copy_bytes(void* to, Device to_device, const void* from, Device from_device, int64_t bytes) {
   if (bytes == 0 || to == from) return;
-  if (from_device.is_cuda()) {
+  if (from_device.is_cuda() && from_device == to_device) {
+    gpu::copy_async(from_device.index(), to, from, bytes);
+  } else if (from_device.is_cuda()) {
     gpu::copy(from_device.index(), to, from, bytes);
   } else if (to_device.is_cuda()) {
     gpu::copy(to_device.index(), to, from, bytes);

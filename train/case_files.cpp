@@ -58,6 +58,7 @@ class CaseReader {
   Tensor image(const fs::path& path) {
     return read(path, io::read_volume, [&](const io::Volume& volume) {
       grid = volume.grid;
+      modality = volume.modality;
       expect_contrast(volume.voxels, path);
       return volume.voxels;
     });
@@ -91,6 +92,7 @@ class CaseReader {
   }
 
   std::optional<io::Grid> grid;
+  io::StatedModality modality = io::StatedModality::nothing;
   std::vector<std::string> faults;
   bool may_be_mirrored = false;
 
@@ -182,6 +184,7 @@ CaseVolumes read_case_files(const Case& files, std::vector<std::string>& warning
   if (files.region) volumes.region = reader.label(*files.region);
   if (!reader.grid || !reader.faults.empty()) fail("{}", fmt::join(reader.faults, ". "));
   volumes.grid = *reader.grid;
+  volumes.modality = reader.modality;
 
   if (label_is_mask) choose_vessels(files, volumes);
   if (label_is_mask && label_gives_lines) volumes.centerline = volumes.lumen;

@@ -41,7 +41,7 @@ CaseFacts examine(Case& files, std::vector<std::string>& warnings, bool needs_ve
                     files.centerline->native()));
   }
   return {vessel::Orientation(volumes.grid).grid().spacing(), has_vessel,
-          vessel::guess_modality(volumes.image).modality,
+          vessel::guess_modality(volumes.image, volumes.modality).modality,
           !files.centerline &&
               vessel::is_only_lines(volumes.lumen,
                                     kernels::count_foreground(kernels::thin(volumes.lumen))),

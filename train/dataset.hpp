@@ -75,6 +75,7 @@ struct CaseVolumes {
   Tensor centerline;               // thinned from the lumen if the case has none
   Tensor region;                   // absent if the whole scan is annotated
   std::set<float> label_values{};  // in the label file, if that is a mask
+  io::StatedModality modality = io::StatedModality::nothing;  // by the image's files
 };
 
 CaseVolumes read_case(const Case& files);

@@ -12,6 +12,7 @@
 #include "train/recipe_defaults.hpp"
 #include "train/starting_model.hpp"
 #include "vessel/extractor.hpp"
+#include "vessel/model_choice.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -81,7 +82,8 @@ DataSet open_with_teacher(const Recipe& recipe, const fs::path& folder, Device d
                              .graph = std::nullopt});
   options.teacher = [&](const io::Volume& scan) {
     vessel::Stopwatch clock;
-    return teacher(scan.voxels, scan.grid, {}, clock).lumen;
+    return teacher(vessel::in_units_of(teacher.settings(), scan.voxels), scan.grid, {}, clock)
+        .lumen;
   };
   DataSet data = DataSet::open(folder, options);
   if (std::ranges::count(data.cases, LabelKind::taught, &Case::kind) == 0)

@@ -15,7 +15,8 @@ MixedSource::MixedSource(std::vector<Part> parts, const models::Settings& settin
 
 // A source takes the patches at which its share of those so far passes a whole number, and leaves
 // the rest to the next. So each counts its own patches without a gap, and needs no state.
-const Batch& MixedSource::draw_patch(int64_t number) {
+std::pair<PatchSource*, int64_t> MixedSource::turn_of(int64_t step, int64_t place) const {
+  int64_t number = step * options_.batch + options_.rank * batch_.image.size(0) + place;
   double left = 1;
   auto part = parts_.begin();
   for (; part + 1 != parts_.end(); left -= part->share, ++part) {
@@ -27,15 +28,21 @@ const Batch& MixedSource::draw_patch(int64_t number) {
     number = takes_it ? taken : number - taken;
     if (takes_it) break;
   }
-  part->source->draw(number);
-  return part->source->batch();
+  return {part->source.get(), number};
+}
+
+void MixedSource::prefetch(int64_t step) {
+  for (int64_t place = 0; place < batch_.image.size(0); ++place) {
+    const auto [source, number] = turn_of(step, place);
+    source->prefetch(number);
+  }
 }
 
 void MixedSource::draw(int64_t step) {
-  const int64_t own = batch_.image.size(0);
-  const int64_t first = step * options_.batch + options_.rank * own;
-  for (int64_t place = 0; place < own; ++place) {
-    const Batch& patch = draw_patch(first + place);
+  for (int64_t place = 0; place < batch_.image.size(0); ++place) {
+    const auto [source, number] = turn_of(step, place);
+    source->draw(number);
+    const Batch& patch = source->batch();
     for (const auto member : {&Batch::image, &Batch::lumen, &Batch::centerline, &Batch::region}) {
       const Tensor slot = (batch_.*member).slice(place, place + 1);
       // A phantom has no region, since all its labels are known.

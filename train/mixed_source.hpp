@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "train/patch_source.hpp"
@@ -20,11 +21,12 @@ class MixedSource final : public PatchSource {
 
   const Batch& batch() const override { return batch_; }
   void draw(int64_t step) override;
+  void prefetch(int64_t step) override;
   int soft_iterations() const override;
 
  private:
-  /// Draws patch `number` of the whole run in the source whose turn it is.
-  const Batch& draw_patch(int64_t number);
+  /// The source whose turn a place of this rank's batch is, and that source's own step.
+  std::pair<PatchSource*, int64_t> turn_of(int64_t step, int64_t place) const;
 
   std::vector<Part> parts_;
   SamplerOptions options_;

@@ -43,6 +43,8 @@ class PatchSource {
   /// Fills the batch, or queues that on a GPU. A patch depends only on the seed, the step and its
   /// place in the batch of all ranks.
   virtual void draw(int64_t step) = 0;
+  /// Says that `step` will be drawn soon. Its work on the host may begin on other threads.
+  virtual void prefetch(int64_t /*step*/) {}
 
   /// As many as the soft skeleton needs for the widest vessel that a patch can show. It may be 0
   /// unless the options ask to measure that.

@@ -7,6 +7,7 @@
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/maps.hpp"
 #include "train/case_files.hpp"
+#include "vessel/model_choice.hpp"
 #include "vessel/orientation.hpp"
 #include "vessel/preprocessor.hpp"
 #include "vessel/workspace.hpp"
@@ -43,6 +44,7 @@ void drop_far_from_region(const std::array<int64_t, 3>& window, PreparedCase& pr
 
 /// Turns the volumes to the canonical axes, and decides what `extract` would before its network.
 vessel::Framing frame(CaseVolumes& volumes, const models::Settings& settings) {
+  volumes.image = vessel::in_units_of(settings, volumes.image);
   const vessel::Orientation orientation(volumes.grid);
   change_each(volumes, [&](const Tensor& volume) { return orientation.to_canonical(volume); });
   volumes.grid = orientation.grid();

@@ -122,7 +122,7 @@ Values<std::array<int64_t, 3>> patch_sizes() {
 }
 
 template <class T>
-RecipeKey key(std::string name, T Recipe::*member, const Values<T>& values) {
+RecipeKey key(std::string name, T Recipe::* member, const Values<T>& values) {
   return {std::move(name), values.expected,
           [=](const Json& given, Recipe& recipe) { return values.read(given, recipe.*member); },
           [=](const Recipe& recipe) { return values.write(recipe.*member); }};

@@ -21,6 +21,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int64_t kPrefetchedSteps = 4;
+
 double seconds_since(Clock::time_point then) {
   return std::chrono::duration<double>(Clock::now() - then).count();
 }
@@ -156,6 +158,7 @@ class Loop {
     const Tensor& queued = learner_->step(number - stage_.begin);
     // Reading the loss waits for the GPU, so the next patches are queued before that.
     patches_->draw(number + 1);
+    if (context_.device.is_cuda()) patches_->prefetch(number + kPrefetchedSteps);
     const float loss = queued.to_vector<float>()[0];
     if (!std::isfinite(loss)) context_.together([&] { diverged("the loss is", number + 1); });
     history_.losses.push_back(loss);

@@ -42,8 +42,8 @@ RunLock::RunLock(const RunPaths& paths, bool resume) : path_(paths.folder / ".lo
 }
 
 bool RunLock::is_held() const {
-  struct stat held {};
-  struct stat there {};
+  struct stat held{};
+  struct stat there{};
   return fstat(fileno(file_.get()), &held) == 0 && stat(path_.c_str(), &there) == 0 &&
          held.st_ino == there.st_ino;
 }

@@ -39,17 +39,17 @@ int soft_iterations_for(const Tensor& lumen, const SamplerOptions& options) {
   return static_cast<int>(std::ceil(static_cast<float>(iterations + 1) / Alterations::kLeastScale));
 }
 
-/// What augmentation has to know of a stored case.
-struct CaseFacts {
-  kernels::Position spacing;
-  bool annotated_in_part;
-  bool has_own_line;  // an annotated one, or one that the edge of a region would bend if thinned
-                      // anew
-};
-
 }  // namespace
 
 struct Sampler::Parts {
+  /// What augmentation has to know of a stored case.
+  struct CaseFacts {
+    kernels::Position spacing;
+    bool annotated_in_part;
+    bool has_own_line;  // an annotated one, or one that the edge of a region would bend if thinned
+                        // anew
+  };
+
   Parts(const models::Settings& settings, const SamplerOptions& given)
       : options(given),
         falloff(settings.target == Target::heatmap ? kernels::Falloff::gaussian

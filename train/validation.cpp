@@ -3,6 +3,7 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
+#include "vessel/model_choice.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -53,7 +54,8 @@ Score Validator::operator()(vessel::Extractor& extractor, const Case& files,
   vessel::Stopwatch clock;
   // The region is not given as the mask: it would replace the brain mask that the network knows.
   const vessel::Extraction found = about(files.image.string(), [&] {
-    return extractor(truth.image, truth.grid, {}, clock, progress);
+    return extractor(vessel::in_units_of(extractor.settings(), truth.image), truth.grid, {}, clock,
+                     progress);
   });
   return score(found.lumen, found.centerline, truth);
 }

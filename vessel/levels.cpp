@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <span>
 
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
@@ -13,6 +12,7 @@
 #include "kernels/volume/resample.hpp"
 #include "tensor/error.hpp"
 #include "vessel/coarse.hpp"
+#include "vessel/sorted_values.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -22,24 +22,12 @@ using namespace kernels;
 /// Half the signal of a scan that shows vessels alone lies above so many units.
 constexpr float kBloodOfVesselsAlone = 3.3F;
 
-using Sorted = std::span<const float>;
-
 std::vector<float> sorted_sample(const Tensor& scan) {
-  constexpr int64_t kSamples = 200'000;
-  int64_t stride = scan.count() / kSamples + 1;
-  while (std::gcd(stride, scan.count()) != 1) ++stride;
-  std::vector<float> sample = kernels::every_nth(scan, stride).to_vector<float>();
+  std::vector<float> sample =
+      every_nth(scan, sampling_stride(scan.count(), 200'000)).to_vector<float>();
   std::erase_if(sample, [](float value) { return !std::isfinite(value); });
   std::ranges::sort(sample);
   return sample;
-}
-
-Sorted between(Sorted values, float low, float high) {
-  return {std::ranges::lower_bound(values, low), std::ranges::upper_bound(values, high)};
-}
-
-float quantile(Sorted values, double fraction) {
-  return values[static_cast<size_t>(fraction * static_cast<double>(values.size()))];
 }
 
 /// Air, or the faint rim of a mask, may be most of the voxels but is little of the signal.

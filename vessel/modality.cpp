@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
-#include <span>
 
 #include <fmt/core.h>
 
@@ -13,6 +11,7 @@
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
+#include "vessel/sorted_values.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -20,19 +19,8 @@ namespace {
 using io::StatedModality;
 using models::Modality;
 
-/// Intensities in ascending order.
-using Sorted = std::span<const float>;
-
-Sorted between(Sorted values, float low, float high) {
-  return {std::ranges::lower_bound(values, low), std::ranges::upper_bound(values, high)};
-}
-
 double share(Sorted part, Sorted whole) {
   return static_cast<double>(part.size()) / static_cast<double>(whole.size());
-}
-
-float quantile(Sorted values, double fraction) {
-  return values[static_cast<size_t>(fraction * static_cast<double>(values.size()))];
 }
 
 /// The narrowest interval that holds a third of the values: the commonest tissue.
@@ -59,10 +47,7 @@ struct Voxel {
 
 /// Evenly spaced finite voxels, by value.
 std::vector<Voxel> voxels_of(const Tensor& scan) {
-  constexpr int64_t kSamples = 60'000;
-  // A stride that shares a factor with the scan's size would visit only some of its columns.
-  int64_t stride = scan.count() / kSamples + 1;
-  while (std::gcd(stride, scan.count()) != 1) ++stride;
+  const int64_t stride = sampling_stride(scan.count(), 60'000);
   const kernels::Extent size = kernels::Extent::of(scan);
   std::vector<Voxel> voxels;
   int64_t index = 0;

@@ -40,6 +40,10 @@ Tensor ModelChoice::in_units_of(const models::Settings& chosen, const Tensor& sc
                                                           : scan;
 }
 
+Tensor in_units_of(const models::Settings& model, const Tensor& scan) {
+  return expects_hounsfield(model) ? ModelChoice(scan, &model).in_units_of(model, scan) : scan;
+}
+
 std::vector<std::string> ModelChoice::warnings(const models::Settings& chosen,
                                                const io::Grid& grid) const {
   std::vector<std::string> found;

@@ -34,4 +34,7 @@ class ModelChoice {
   std::string builtin_;
 };
 
+/// Likewise, for a caller who has the model already.
+Tensor in_units_of(const models::Settings& model, const Tensor& scan);
+
 }  // namespace dtunet::vessel

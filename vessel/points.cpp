@@ -36,7 +36,7 @@ Points wall_points(const Tensor& mask, const io::Grid& grid) {
   const kernels::Extent extent = kernels::Extent::of(mask);
   Points wall;
   voxels.for_each_voxel([&](int64_t z, int64_t y, int64_t x) {
-    for (const auto [dz, dy, dx] : kSteps) {
+    for (const auto& [dz, dy, dx] : kSteps) {
       if (extent.contains(z + dz, y + dy, x + dx) && !voxels.has(z + dz, y + dy, x + dx)) {
         wall.push_back(place(grid, z + dz / 2.0, y + dy / 2.0, x + dx / 2.0));
       }

@@ -1,6 +1,6 @@
 # A project of its own, against an installed dtunet:
 #   cmake -S examples/embed -B build-embed -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build-embed
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(embed LANGUAGES C)
 
 set(LIBRARY dtunet CACHE STRING "dtunet for the shared library, or static")

@@ -16,7 +16,7 @@ struct Candidate {
 };
 
 /// A stable counting sort by a coordinate below `size`.
-std::vector<Candidate> sorted_by(int64_t Candidate::*coordinate, int64_t size,
+std::vector<Candidate> sorted_by(int64_t Candidate::* coordinate, int64_t size,
                                  const std::vector<Candidate>& candidates) {
   std::vector<int32_t> places(size);
   for (const Candidate& candidate : candidates) ++places[candidate.*coordinate];

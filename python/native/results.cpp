@@ -74,7 +74,7 @@ nb::dict to_python(const std::vector<dtunet_branch>& branches) {
 
 /// The `width` values that `field` has for each point, of one branch after another.
 nb::object along(const std::vector<dtunet_branch>& branches, int64_t points,
-                 const double* dtunet_branch::*field, int64_t width) {
+                 const double* dtunet_branch::* field, int64_t width) {
   return array<double>(points * width, [&](double* next) {
     for (const dtunet_branch& branch : branches) {
       next = std::copy_n(branch.*field, branch.point_count * width, next);

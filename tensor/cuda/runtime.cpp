@@ -156,9 +156,13 @@ void release(int index, void* memory) noexcept {
   cudaFreeAsync(memory, stream());
 }
 
-void copy(int index, void* to, const void* from, int64_t bytes) {
+void copy_async(int index, void* to, const void* from, int64_t bytes) {
   select(index);
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "a copy");
+}
+
+void copy(int index, void* to, const void* from, int64_t bytes) {
+  copy_async(index, to, from, bytes);
   synchronize(index);
 }
 

@@ -97,12 +97,7 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
       {"power", {{5}}, {}, [](Arguments a) { return power(affine(a[0], 1, 2), -1.5); }},
       {"sigmoid", {{9}}, {}, [](Arguments a) { return sigmoid(a[0]); }},
       {"leaky_relu", {{9}}, {}, [](Arguments a) { return leaky_relu(a[0], 0.25F); }},
-      {"sum_to",
-       {{2, 3, c}},
-       {},
-       [=](Arguments a) {
-         return sum_to(a[0], {2, 1, c});
-       }},
+      {"sum_to", {{2, 3, c}}, {}, [=](Arguments a) { return sum_to(a[0], {2, 1, c}); }},
       {"concatenate", {{3, 2}, {3, c}}, {}, [](Arguments a) { return concatenate(a[0], a[1]); }},
       {"linear", {}, {{n, 2, c}, {5, c, 1, 1, 1}}, [](Arguments a) { return linear(a[0], a[1]); }},
       {"max_pool", {x}, {}, [](Arguments a) { return max_pool(a[0]); }},
@@ -130,9 +125,7 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
       {"instance_norm",
        {{2, 2, 3, 4, c}},
        {{c}, {c}},
-       [](Arguments a) {
-         return normalise_instances(measured(a[0]), {a[1], a[2]}, 0.25F);
-       },
+       [](Arguments a) { return normalise_instances(measured(a[0]), {a[1], a[2]}, 0.25F); },
        plain_instance_norm},
       {"normalise_and_project",
        {{2, 2, 3, 4, c}},
@@ -170,9 +163,7 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
     cases.push_back({same ? "convolve" : "convolve transposed",
                      {{n, 2, 3, 2, c}, {n, 2, 3, 2, 2}},
                      {same ? Shape{3, c + 2, 3, 3, 3} : Shape{c + 2, 3, 3, 3, 3}, {3}},
-                     [=](Arguments a) {
-                       return convolve({a[0], a[1]}, a[2], a[3], sampling);
-                     },
+                     [=](Arguments a) { return convolve({a[0], a[1]}, a[2], a[3], sampling); },
                      [=](Arguments a) {
                        return convolve({concatenate(a[0], a[1])}, a[2], {}, sampling) + a[3];
                      }});

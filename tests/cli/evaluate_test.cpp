@@ -92,8 +92,7 @@ TEST_F(Evaluate, PairsExtractsResultsWithLabelsAndNamesWhatIsLeft) {
   EXPECT_THAT(outcome.err, HasSubstr("stray"));
   EXPECT_EQ(outcome.json()["dice"], 1);
   EXPECT_EQ(outcome.json()["n"]["dice"], 2);
-  EXPECT_EQ(outcome.json()["unpaired"],
-            json({"labelsTr/lone.nii.gz", "found/stray_0000_lumen.nii.gz"}));
+  EXPECT_EQ(outcome.json()["unpaired"], json({"lone.nii.gz", "stray_0000_lumen.nii.gz"}));
 
   const json lines = result("found labelsTr --predicted-is centerline --only-predicted");
   EXPECT_TRUE(lines.at("dice").is_null());

@@ -82,13 +82,16 @@ TEST_F(Extract, ARankBehindAScriptMustBeToldWhetherToShare) {
               AllOf(HasSubstr("[1/2]"), HasSubstr("[2/2]")));
 }
 
-TEST_F(Extract, NamesClashAcrossRanksAndASpareRankDoesNothing) {
+TEST_F(Extract, NamesClashAcrossRanksAndASpareRankMustBeToldThatItIs) {
   save_scan(folder / "x/a.nii");
   save_scan(folder / "y/a.nii");
   const Outcome second = as_rank(1, 3, "x y -o out");
   EXPECT_EQ(second.status, 1);
   EXPECT_THAT(second.output, HasSubstr("would overwrite those of x/a.nii"));
-  EXPECT_EQ(as_rank(2, 3, "x y -o out").status, 0);
+  const Outcome spare = as_rank(2, 3, "x y -o out");
+  EXPECT_EQ(spare.status, 1);
+  EXPECT_THAT(spare.output, HasSubstr("--ranks alone"));
+  EXPECT_EQ(as_rank(2, 3, "x y -o out --ranks share").status, 0);
   EXPECT_FALSE(fs::exists(folder / "out"));
 }
 

@@ -69,9 +69,7 @@ TEST_F(VoxelValues, LabelsCountWhateverTheirNumbersAndRounding) {
   const Tensor labels = Tensor::from<float>({-1e-5, 1.00002, 2.99998, NAN}, {1, 1, 4});
   round_labels(labels);
   EXPECT_THAT(labels.to_vector<float>(), ElementsAre(0, 1, 3, 0));
-  EXPECT_THAT(test::error_of([] {
-                round_labels(Tensor::from<float>({1, 1.5}, {1, 1, 2}));
-              }),
+  EXPECT_THAT(test::error_of([] { round_labels(Tensor::from<float>({1, 1.5}, {1, 1, 2})); }),
               HasSubstr("holds 1.5"));
 }
 

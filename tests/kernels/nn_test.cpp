@@ -56,9 +56,7 @@ TEST_P(NetworkKernels, MaxPoolTakesTheFirstOfEqualsAndHidesNoNan) {
   EXPECT_TRUE(std::signbit(pooled({-1, -0.0F, 0, 0, 0, 0, 0, 0})));
   EXPECT_FALSE(std::signbit(pooled({-1, 0, -0.0F, -0.0F, -1, -1, -1, -0.0F})));
   EXPECT_TRUE(std::isnan(pooled({1, 2, NAN, 4, 5, 6, 7, 8})));
-  EXPECT_THAT(test::error_of([] {
-                max_pool(noise({1, 2, 3, 2, 1}, DType::f32));
-              }),
+  EXPECT_THAT(test::error_of([] { max_pool(noise({1, 2, 3, 2, 1}, DType::f32)); }),
               testing::HasSubstr("[2, 3, 2]"));
 }
 

@@ -82,10 +82,9 @@ TEST(Cascade, RefusesASizeThatItCannotHalve) {
   for (const auto kind : {Architecture::Kind::unet, Architecture::Kind::cascade}) {
     Parameters parameters(0, DType::f32, Device::cpu());
     const Network network = make_network(parameters, {kind, 4});
-    EXPECT_THAT(test::error_of([&] {
-                  network(test::noise({1, 8, 8, 20, 1}, DType::f32), Outputs::all);
-                }),
-                HasSubstr("8x8x20"));
+    EXPECT_THAT(
+        test::error_of([&] { network(test::noise({1, 8, 8, 20, 1}, DType::f32), Outputs::all); }),
+        HasSubstr("8x8x20"));
   }
 }
 

@@ -158,10 +158,9 @@ TEST(DTUNet, HasThePapersSeventeenMillionParameters) {
 TEST(DTUNet, RefusesASizeThatItCannotHalve) {
   Parameters parameters(0, DType::f32, Device::cpu());
   DTUNet network(parameters, {.width = 4});
-  EXPECT_THAT(test::error_of([&] {
-                network(test::noise({1, 8, 12, 8, 1}, DType::f32), Outputs::first);
-              }),
-              testing::HasSubstr("8x12x8"));
+  EXPECT_THAT(
+      test::error_of([&] { network(test::noise({1, 8, 12, 8, 1}, DType::f32), Outputs::first); }),
+      testing::HasSubstr("8x12x8"));
 }
 
 }  // namespace

@@ -35,9 +35,7 @@ TEST_P(Tensors, AViewKeepsItsMemoryAliveAndCounted) {
 }
 
 TEST_P(Tensors, MoreMemoryThanThereIsGetsAnErrorWithTheSize) {
-  EXPECT_THAT(error_of([] {
-                Tensor::empty({1 << 25, 1 << 25}, DType::u8, device());
-              }),
+  EXPECT_THAT(error_of([] { Tensor::empty({1 << 25, 1 << 25}, DType::u8, device()); }),
               HasSubstr("1073741824 MiB"));
 }
 
@@ -49,9 +47,7 @@ TEST(Tensor, ErrorsNameTheValue) {
   EXPECT_THAT(error_of([&] { x.slice(1, 3); }), HasSubstr("1 to 3"));
   EXPECT_THAT(error_of([&] { x.data<uint8_t>(); }), HasSubstr("u8"));
   EXPECT_THAT(error_of([] { Tensor::empty({-1}, DType::u8); }), HasSubstr("[-1]"));
-  EXPECT_THAT(error_of([] {
-                Tensor::empty({1LL << 40, 1LL << 40}, DType::u8);
-              }),
+  EXPECT_THAT(error_of([] { Tensor::empty({1LL << 40, 1LL << 40}, DType::u8); }),
               HasSubstr("shape"));
 }
 

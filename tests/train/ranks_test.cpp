@@ -77,9 +77,7 @@ TEST(Seat, SoIsTheShellOfSrunPtyButNotATaskThatItStarts) {
 
 TEST(Seat, ACountWithoutARankIsAnError) {
   EXPECT_THAT(test::error_of([] { seat_under({{"PMI_SIZE", "2"}}); }), HasSubstr("2 ranks"));
-  EXPECT_THAT(test::error_of([] {
-                seat_under({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}});
-              }),
+  EXPECT_THAT(test::error_of([] { seat_under({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}}); }),
               HasSubstr("2 ranks"));
 }
 

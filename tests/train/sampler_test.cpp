@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/topology/components.hpp"
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/numbers.hpp"
@@ -184,6 +185,18 @@ TEST(PrepareCase, ResamplesLabelsToTheModelsSpacing) {
   EXPECT_EQ(test::betti(Mask::of(prepared.centerline)), (test::Betti{2, 0, 0}));
 }
 
+TEST(PrepareCase, TakesTheOffsetOffCtAsExtractDoes) {
+  const Phantom head = make_head_phantom({.size = {64, 64, 64}, .spacing = {1.5, 1.5, 1.5}});
+  models::Settings settings = models::Settings::defaults(models::Modality::ct);
+  settings.spacing_mm.reset();
+  const auto prepared = [&](float offset) {
+    const Tensor image = kernels::affine(head.image, 1, offset);
+    return prepare_case({head.grid, image, head.lumen, head.centerline, {}}, settings)
+        .image.to_vector<float>();
+  };
+  EXPECT_THAT(prepared(1024), testing::Pointwise(testing::FloatNear(1e-4), prepared(0)));
+}
+
 TEST(PrepareCase, CountsNothingThatTheBrainMaskHides) {
   const Phantom head = make_head_phantom({.size = {64, 64, 64}, .spacing = {1.5, 1.5, 1.5}});
   const CaseVolumes volumes{head.grid, head.image, head.lumen, head.centerline, {}};
@@ -194,15 +207,14 @@ TEST(PrepareCase, CountsNothingThatTheBrainMaskHides) {
   const PreparedCase prepared = prepare_case(volumes, settings);
   const Mask brain = Mask::of(vessel::brain_mask(head.image, head.grid).mask);
   const Mask region = Mask::of(prepared.region);
-  ASSERT_EQ(region, Mask::where(brain.extent, [&](Point p) {
-              return brain.has({p[2], p[1], p[0]});
-            }));
+  ASSERT_EQ(region,
+            Mask::where(brain.extent, [&](Point p) { return brain.has({p[2], p[1], p[0]}); }));
   for (size_t i = 0; i < region.voxels.size(); ++i) {
     ASSERT_TRUE(region.voxels[i] != 0 || prepared.image.span<float>()[i] == 0);
   }
 }
 
-std::set<int64_t> starts(const std::vector<Box>& boxes, int64_t Box::*axis) {
+std::set<int64_t> starts(const std::vector<Box>& boxes, int64_t Box::* axis) {
   std::set<int64_t> found;
   for (const Box& box : boxes) found.insert(box.*axis);
   return found;

@@ -60,13 +60,9 @@ TEST_P(Intensity, NegativePaddingIsNoPartOfTheRange) {
 }
 
 TEST_P(Intensity, RefusesAScanThatShowsNothing) {
-  EXPECT_THAT(test::error_of([] {
-                percentile_range(scan_of({7, 7, NAN}), 1, 99.9);
-              }),
+  EXPECT_THAT(test::error_of([] { percentile_range(scan_of({7, 7, NAN}), 1, 99.9); }),
               HasSubstr("background of 7"));
-  EXPECT_THAT(test::error_of([] {
-                percentile_range(scan_of({NAN, NAN}), 1, 99.9);
-              }),
+  EXPECT_THAT(test::error_of([] { percentile_range(scan_of({NAN, NAN}), 1, 99.9); }),
               HasSubstr("NaN"));
   EXPECT_THAT(test::error_of([] { normalise(scan_of({1}), {3, 3}); }), HasSubstr("3 to 3"));
 }
@@ -117,9 +113,7 @@ TEST_P(Intensity, AZeroedBackgroundIsNoSignalForZScores) {
 
 TEST_P(Intensity, AConstantScanHasNoZScores) {
   for (const float other : {7.0F, NAN, -3024.0F}) {
-    EXPECT_THAT(test::error_of([=] {
-                  z_scores(scan_of({7, 7, other}));
-                }),
+    EXPECT_THAT(test::error_of([=] { z_scores(scan_of({7, 7, other})); }),
                 HasSubstr("constant at 7"));
   }
   EXPECT_THAT(test::error_of([] { z_scores(scan_of({NAN, NAN})); }), HasSubstr("NaN"));

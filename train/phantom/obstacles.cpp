@@ -20,10 +20,10 @@ Tensor obstacle_depth(const Tensor& image, const Tensor& lumen, models::Modality
   };
   const Extent coarse{voxels(fine.d, spacing.z), voxels(fine.h, spacing.y),
                       voxels(fine.w, spacing.x)};
-  const Tensor values = resample(image, coarse).to(Device::cpu());
+  const Tensor values = resample(image, coarse);
   Tensor free = in_range(values, -200, 230);
   if (modality == models::Modality::mr) {
-    const Tensor known = threshold(resample(lumen, coarse).to(Device::cpu()), 0);
+    const Tensor known = threshold(resample(lumen, coarse), 0);
     free =
         both(either(in_range(values, 0.4F * kMrBrain, 1.4F * kMrBrain), known), dilate(known, 7));
   }

@@ -62,9 +62,9 @@ Scanner random_scanner(Chance& chance) {
   scanner.blur = chance.in_box(0.6F, 1.15F) * blur;
   scanner.noise_blur = chance.in_box(0.8F, 1.15F) * grain;
   if (chance.happens(0.2F)) {
-    float Vec::*const axis = chance.happens(0.8F)   ? &Vec::x
-                             : chance.happens(0.5F) ? &Vec::y
-                                                    : &Vec::z;
+    float Vec::* const axis = chance.happens(0.8F)   ? &Vec::x
+                              : chance.happens(0.5F) ? &Vec::y
+                                                     : &Vec::z;
     scanner.slices.*axis = chance.scale(0.33F, 0.7F);
     scanner.noise_blur.*axis = 0.32F / scanner.slices.*axis;
   }

@@ -21,7 +21,7 @@ struct RandomPatch {
 RandomPatch random_patch(models::Modality modality, kernels::Extent extent, uint64_t key);
 
 /// Likewise, but with the tissues of a real scan: an f32 `image` in those units, in which the u8
-/// `lumen` marks the vessels that it has already.
+/// `lumen` marks the vessels that it has already. Both are on the host.
 RandomPatch random_patch_on(const Tensor& image, const Tensor& lumen, models::Modality modality,
                             uint64_t key);
 

@@ -1,5 +1,6 @@
 #include "train/phantom/source.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/augment/tones.hpp"
@@ -16,6 +17,9 @@ namespace {
 
 using models::Modality;
 using Scaling = models::IntensityScaling::Kind;
+
+/// A source of one patch a step may be asked for most of a mixed batch while the GPU is busy.
+constexpr int64_t kScenesAhead = 16;
 
 /// In the painter's units, and so wide that nothing is clipped before it is painted on.
 vessel::IntensityRange background_range(Modality modality) {
@@ -57,7 +61,7 @@ PhantomSource::PhantomSource(const models::Settings& settings, const SamplerOpti
     : settings_(settings),
       options_(options),
       batch_(blank_batch(settings, options)),
-      paint_(options.device, batch_.image.size(0)) {
+      paint_(options.device, std::max(batch_.image.size(0), kScenesAhead)) {
   if (backgrounds.empty()) {
     batch_.region = {};  // every label is known
   } else {
@@ -65,31 +69,57 @@ PhantomSource::PhantomSource(const models::Settings& settings, const SamplerOpti
   }
 }
 
-RandomPatch PhantomSource::compose(int64_t number) {
+int64_t PhantomSource::first_patch_of(int64_t step) const {
+  return step * options_.batch + options_.rank * batch_.image.size(0);
+}
+
+PhantomSource::Pending PhantomSource::compose(int64_t number) {
   const kernels::Extent extent = kernels::Extent::of(batch_.image);
+  const Modality modality = settings_.modality;
   const uint64_t key = kernels::random_bits(
       kernels::random_key(options_.seed, backgrounds_ ? "painted" : "phantoms"), number);
-  if (!backgrounds_) return random_patch(settings_.modality, extent, key);
+  // A GPU paints and learns faster than one core grows vessels.
+  const bool aside = options_.device.is_cuda();
+  const auto policy = aside ? std::launch::async : std::launch::deferred;
+  if (!backgrounds_) return {std::async(policy, random_patch, modality, extent, key)};
 
   backgrounds_->draw(number);
   const Batch& real = backgrounds_->batch();
-  const auto [low, high, z_score] = background_range(settings_.modality);
-  return random_patch_on(kernels::affine(real.image, high - low, low).reshape(extent.shape()),
-                         real.lumen.reshape(extent.shape()), settings_.modality, key);
+  const auto [low, high, z_score] = background_range(modality);
+  const Batch background{.image = kernels::affine(real.image, high - low, low),
+                         .lumen = real.lumen.clone(),
+                         .centerline = real.centerline.clone(),
+                         .region = real.region.clone(),
+                         .map = {}};
+  const auto on_host = [&](const Tensor& patch) {
+    return patch.reshape(extent.shape()).to(Device::cpu());
+  };
+  const auto grow = [=, image = on_host(background.image), lumen = on_host(background.lumen)] {
+    if (aside) set_cpu_threads(1);
+    return random_patch_on(image, lumen, modality, key);
+  };
+  return {std::async(policy, grow), background};
+}
+
+void PhantomSource::prefetch(int64_t step) {
+  for (int64_t place = 0; place < batch_.image.size(0); ++place) {
+    const int64_t number = first_patch_of(step) + place;
+    if (!pending_.contains(number)) pending_[number] = compose(number);
+  }
 }
 
 void PhantomSource::draw(int64_t step) {
-  const int64_t own = batch_.image.size(0);
-  const int64_t first = step * options_.batch + options_.rank * own;
-  for (int64_t place = 0; place < own; ++place) {
+  prefetch(step);
+  for (int64_t place = 0; place < batch_.image.size(0); ++place) {
     const auto slot = [=](const Tensor& all) { return all.slice(place, place + 1); };
-    const auto [scene, levels] = compose(first + place);
+    auto [patch, real] = std::move(pending_.extract(first_patch_of(step) + place).mapped());
+    auto [scene, levels] = patch.get();
+    scene.background.image = real.image;
     const Tensor image = paint_(scene, {slot(batch_.lumen), slot(batch_.centerline)});
     kernels::store_image(
         vessel::normalise(image, range_of(settings_, levels)).reshape(slot(batch_.image).shape()),
         {}, slot(batch_.image));
     if (!backgrounds_) continue;
-    const Batch& real = backgrounds_->batch();
     slot(batch_.region).copy_from(real.region);
     for (const auto label : {&Batch::lumen, &Batch::centerline}) {
       const Tensor painted = slot(batch_.*label);

@@ -106,8 +106,7 @@ class LineScorer {
         const double mm = radii[point] - kRoundingMm;
         return mm > group.above_mm && mm <= group.most_mm;
       };
-      add(
-          group.name, [&](size_t i) { return fits(distances_.of_predicted[i].index); }, fits);
+      add(group.name, [&](size_t i) { return fits(distances_.of_predicted[i].index); }, fits);
     }
   }
 

@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 
 /// One field of each result.
 template <class Result, class Field>
-Scores column(const std::vector<Measured<Result>>& results, Field Result::*field) {
+Scores column(const std::vector<Measured<Result>>& results, Field Result::* field) {
   Scores scores;
   for (const auto& [measure, result] : results)
     scores.push_back({measure, static_cast<double>(result.*field)});
@@ -39,7 +39,7 @@ NamedScores tests_of(const Study& study) {
 }
 
 /// The groups or the names that occur, in their order.
-std::vector<std::string> distinct(const Scores& scores, std::string Measure::*part) {
+std::vector<std::string> distinct(const Scores& scores, std::string Measure::* part) {
   std::vector<std::string> found;
   for (const auto& score : scores) {
     if (std::ranges::count(found, score.measure.*part) == 0) found.push_back(score.measure.*part);
@@ -73,7 +73,7 @@ Json json_of(const Method& method) {
     if (one.empty) json["empty"].push_back(one.name);
     if (one.missing) json["missing"].push_back(one.name);
   }
-  for (const auto& path : method.unpaired) json["unpaired"].push_back(path.native());
+  for (const auto& path : method.unpaired) json["unpaired"].push_back(path.filename().native());
   for (const auto& [name, error] : method.failed)
     json["failed"].push_back({{"name", name}, {"error", error}});
   return json;

@@ -11,17 +11,17 @@ Cell member(const Graph& graph, size_t branch) {
   return cell_of(graph.branches[branch].*Member);
 }
 
-template <BranchEnd Branch::*End>
+template <BranchEnd Branch::* End>
 Cell node(const Graph& graph, size_t branch) {
   return static_cast<int64_t>((graph.branches[branch].*End).node);
 }
 
-template <BranchEnd Branch::*End>
+template <BranchEnd Branch::* End>
 Cell angle(const Graph& graph, size_t branch) {
   return cell_of((graph.branches[branch].*End).angle_degrees);
 }
 
-template <BranchEnd Branch::*End, int Axis>
+template <BranchEnd Branch::* End, int Axis>
 Cell place(const Graph& graph, size_t branch) {
   return graph.nodes[(graph.branches[branch].*End).node].position[Axis];
 }

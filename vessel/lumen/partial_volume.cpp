@@ -42,7 +42,7 @@ const std::vector<Disc>& discs() {
 }
 
 /// The first with at least this value, or else the last.
-const Disc& disc_with(double Disc::*field, double value) {
+const Disc& disc_with(double Disc::* field, double value) {
   return *std::ranges::lower_bound(discs().begin(), discs().end() - 1, value, {}, field);
 }
 

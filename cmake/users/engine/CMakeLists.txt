@@ -1,5 +1,5 @@
 # For scripts/check-install: a C++ project over the installed engine.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(engine LANGUAGES CXX)
 
 find_package(dtunet REQUIRED)

@@ -1,5 +1,5 @@
 # For scripts/check-install: a project that fetches dtunet from REPOSITORY, and stays as it was.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(parent LANGUAGES C CXX)
 
 function(read_settings result)

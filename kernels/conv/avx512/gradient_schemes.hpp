@@ -51,12 +51,12 @@ struct HalvingGradient {
     static constexpr int kBefore = Side / 2;
     static constexpr int kVoxels = Side;
     static constexpr int kSide = Side;
-    DTUNET_AVX512 static void spread(__m512 (&/*line*/)[kSide]) {}
+    DTUNET_AVX512 static void spread(__m512 (& /*line*/)[kSide]) {}
   };
   using Input = Window<2, 3>;
   using Output = Window<1, 1>;
 
-  DTUNET_AVX512 static void to_taps(__m512 (&/*line*/)[Input::kSide]) {}
+  DTUNET_AVX512 static void to_taps(__m512 (& /*line*/)[Input::kSide]) {}
 };
 
 }  // namespace dtunet::kernels::avx512

@@ -106,8 +106,8 @@ struct Phases {
   DTUNET_AVX512 static void weights(const __m512 (&g)[kTaps], __m512 (&m)[kMatrices]) {
     std::memcpy(m, g, sizeof m);
   }
-  DTUNET_AVX512 static void spread(__m512 (&/*line*/)[kSide]) {}
-  DTUNET_AVX512 static void to_voxels(__m512 (&/*results*/)[kResults]) {}
+  DTUNET_AVX512 static void spread(__m512 (& /*line*/)[kSide]) {}
+  DTUNET_AVX512 static void to_voxels(__m512 (& /*results*/)[kResults]) {}
 };
 
 }  // namespace dtunet::kernels::avx512

@@ -246,9 +246,7 @@ TEST(SoftSkeletonErrors, NameTheValue) {
   const Tensor mask = Tensor::zeros(input.shape(), DType::u8);
   EXPECT_THAT(test::error_of([&] { soft_skeleton(input, -1); }), HasSubstr("got -1"));
   EXPECT_THAT(test::error_of([&] { soft_skeleton_of_mask(mask, 5000); }), HasSubstr("got 5000"));
-  EXPECT_THAT(test::error_of([&] {
-                soft_skeleton(input.reshape({1, 2, 3, 2, 2}), 1);
-              }),
+  EXPECT_THAT(test::error_of([&] { soft_skeleton(input.reshape({1, 2, 3, 2, 2}), 1); }),
               HasSubstr("[1, 2, 3, 2, 2]"));
   EXPECT_THAT(test::error_of([&] { soft_skeleton(mask, 1); }), HasSubstr("u8"));
   EXPECT_THAT(test::error_of([&] { soft_skeleton_of_mask(input, 1); }), HasSubstr("f32"));

@@ -129,9 +129,8 @@ TEST(TopologyInput, IsRefusedWithItsCause) {
   EXPECT_THAT(refusal({4, 4, 4}, DType::f32), HasSubstr("f32"));
   EXPECT_THAT(refusal({2048, 1024, 1024}, DType::u8), HasSubstr("2^31"));  // never touched
   const Tensor mask = Mask::solid({2, 3, 4}).on(Device::cpu());
-  EXPECT_THAT(test::error_of([&] {
-                components_touching(mask, mask.reshape({4, 3, 2}), Connectivity::faces);
-              }),
+  EXPECT_THAT(test::error_of(
+                  [&] { components_touching(mask, mask.reshape({4, 3, 2}), Connectivity::faces); }),
               HasSubstr("[4, 3, 2]"));
 }
 

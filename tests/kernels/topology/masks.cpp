@@ -65,9 +65,8 @@ Mask Mask::placed(Point shift, Extent whole) const {
 }
 
 Mask Mask::framed_background() const {
-  return where({extent.d + 2, extent.h + 2, extent.w + 2}, [&](Point p) {
-    return !has(p + Point{-1, -1, -1});
-  });
+  return where({extent.d + 2, extent.h + 2, extent.w + 2},
+               [&](Point p) { return !has(p + Point{-1, -1, -1}); });
 }
 
 Point operator+(Point a, Point b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2]}; }

@@ -210,9 +210,7 @@ TEST(Groups, ByRadiusShowThatOnlyTheThinVesselIsMissed) {
   EXPECT_EQ(by_name(scores, "radius up to 0.6 mm").at("recall_1.0"), 0);
   EXPECT_EQ(by_name(scores, "radius 0.6 to 1.0 mm").at("ov_1.0"), 1);
   EXPECT_EQ(by_name(scores, "radius above 1.0 mm").at("ov_1.0"), 1);
-  EXPECT_THAT(test::error_of([] {
-                score(of_lines(line(3, 9), line(3, 9)), {{1}, true, {}});
-              }),
+  EXPECT_THAT(test::error_of([] { score(of_lines(line(3, 9), line(3, 9)), {{1}, true, {}}); }),
               HasSubstr("no radius"));
 }
 

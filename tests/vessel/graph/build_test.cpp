@@ -57,12 +57,10 @@ Tensor speckle(const io::Grid& grid, unsigned percent) {
 }
 
 TEST(BuildGraph, GivesNothingForAnEmptyMaskAndOneNodeForAVoxelOrABall) {
-  EXPECT_TRUE(graph_of(
-                  kGrid, [](const Point&) { return false; }, kBridging)
-                  .nodes.empty());
+  EXPECT_TRUE(graph_of(kGrid, [](const Point&) { return false; }, kBridging).nodes.empty());
   for (const double radius : {0.5, 6.0}) {
-    const Graph graph = graph_of(
-        kGrid, [=](const Point& p) { return norm(p) < radius; }, kBridging);
+    const Graph graph =
+        graph_of(kGrid, [=](const Point& p) { return norm(p) < radius; }, kBridging);
     ASSERT_EQ(graph.nodes.size(), 1);
     EXPECT_TRUE(graph.branches.empty());
     EXPECT_LT(norm(graph.nodes[0].position), 1.5);
@@ -169,9 +167,8 @@ TEST(BuildGraph, IsTheSameOnAnyNumberOfThreads) {
 }
 
 TEST(BuildGraph, RefusesAMaskOnAnotherGrid) {
-  const std::string error = test::error_of([] {
-    build_graph(Tensor::zeros({2, 2, 2}, DType::u8), {}, {}, kGrid);
-  });
+  const std::string error =
+      test::error_of([] { build_graph(Tensor::zeros({2, 2, 2}, DType::u8), {}, {}, kGrid); });
   EXPECT_NE(error.find("lumen"), std::string::npos);
 }
 

@@ -163,9 +163,7 @@ TEST(Lumen, TakesNotANumberAsBackgroundAndRefusesItAsAPoint) {
   std::ranges::fill(tubes.scan.slice(0, 1).span<float>(), NAN);
   std::ranges::fill(tubes.scan.slice(38, 40).span<float>(), INFINITY);
   EXPECT_GT(dice(generate_lumen(tubes.scan, tubes.grid, fork()).mask, tubes.lumen), 0.93);
-  EXPECT_THAT(test::error_of([&] {
-                generate_lumen(tubes.scan, tubes.grid, {{{{1, NAN, 1}}}});
-              }),
+  EXPECT_THAT(test::error_of([&] { generate_lumen(tubes.scan, tubes.grid, {{{{1, NAN, 1}}}}); }),
               testing::HasSubstr("no finite place"));
 }
 

@@ -12,8 +12,8 @@ function showProjections() {
   const height = Math.max(...views.map(({down}) => pixels[down]));
   byId('projections').style.maxWidth = `${tallestPixels * width / height}px`;
 
-  const along = (/** @type {number} */ axis, /** @type {number} */ sign) => [0, 1, 2].map(
-      other => other === axis ? sign : 0);
+  const along = (/** @type {number} */ axis,
+                 /** @type {number} */ sign) => [0, 1, 2].map(other => other === axis ? sign : 0);
   return views.map(({across, down, png}, i) => {
     const picture =
         Object.assign(element('img'), {src: `data:image/png;base64,${png}`, alt: captions[i]});
