@@ -28,7 +28,7 @@ const std::string kMeta =
 const std::string kTube =
     "ObjectType = Tube\nOffset = 1.5 2 3\nPointDim = x y z r\nNPoints = 1\nPoints =\n0.5 0 0 2\n";
 
-std::string replaced(std::string text, const std::string& old, const std::string& with) {
+std::string all_replaced(std::string text, const std::string& old, const std::string& with) {
   for (size_t at = text.find(old); at != text.npos; at = text.find(old, at + with.size()))
     text.replace(at, old.size(), with);
   return text;
@@ -43,12 +43,12 @@ std::string repeated(const std::string& text, int count) {
 std::vector<std::string> as_editors_save(const std::string& text) {
   return {text,
           kMark + text,
-          replaced(text, "\n", "\r\n"),
-          replaced(text, "\n", "\r"),
-          replaced(text, "\n", "\r\r\n"),
-          replaced(text, "\n", " \t\n"),
-          replaced(text, "\n", "\n\n"),
-          replaced(text, " =", "\xC2\xA0="),
+          all_replaced(text, "\n", "\r\n"),
+          all_replaced(text, "\n", "\r"),
+          all_replaced(text, "\n", "\r\r\n"),
+          all_replaced(text, "\n", " \t\n"),
+          all_replaced(text, "\n", "\n\n"),
+          all_replaced(text, " =", "\xC2\xA0="),
           text.substr(0, text.size() - 1)};
 }
 
@@ -103,10 +103,10 @@ class HandMade : public testing::Test {
 TEST_F(HandMade, HeadersAreReadHoweverTheyWereSaved) {
   for (const std::string& text : as_editors_save(kNrrd)) expect_the_volume("a.nrrd", text);
   for (const std::string& text : as_editors_save(kMeta)) expect_the_volume("a.mha", text);
-  expect_the_volume("a.mha", replaced(kMeta, ".5 1", ",5 1"));
-  expect_the_volume("a.mha", replaced(kMeta, "NDims", "Comment = a\rb\nNDims"));
-  expect_refused("a.nrrd", replaced(kNrrd, "1.5", "1,5"), "decimals need a point");
-  expect_refused("a.nrrd", replaced(kNrrd, "7.5", "7,5"), "decimals with a point");
+  expect_the_volume("a.mha", all_replaced(kMeta, ".5 1", ",5 1"));
+  expect_the_volume("a.mha", all_replaced(kMeta, "NDims", "Comment = a\rb\nNDims"));
+  expect_refused("a.nrrd", all_replaced(kNrrd, "1.5", "1,5"), "decimals need a point");
+  expect_refused("a.nrrd", all_replaced(kNrrd, "7.5", "7,5"), "decimals with a point");
   expect_refused("a.mha", "My scan\n" + kMeta, "line 1: 'My scan' is not a field");
   expect_refused("a.mha", "\xFF\xFEO", "UTF-16");
 }
@@ -123,7 +123,7 @@ TEST_F(HandMade, TubesAndFiducialsAreReadHoweverTheyWereSaved) {
     }
   };
   expect_the_point("a.tre", kTube);
-  expect_the_point("a.tre", replaced(kTube, ".5", ",5"));
+  expect_the_point("a.tre", all_replaced(kTube, ".5", ",5"));
   expect_the_point("a.fcsv", "# CoordinateSystem = LPS\nF1,2,2,3,0\n");
   expect_the_point("a.swc", "# SPACE=LPS\n1;0;2,0;2;3;1;-1\n");
   expect_refused("a.fcsv", "Dear all\n", "no line has the numbers");
@@ -195,7 +195,8 @@ TEST_F(HandMade, NoJsonKeyMayComeTwice) {
 }
 
 TEST_F(HandMade, HugeClaimsAreRefusedBeforeDecompressing) {
-  const std::string skipping = replaced(kNrrd, "text", "bzip2\nendian: big\nbyte skip: 2000000000");
+  const std::string skipping =
+      all_replaced(kNrrd, "text", "bzip2\nendian: big\nbyte skip: 2000000000");
   expect_refused("a.nrrd", skipping, "skips more than 1073741824 bytes");
   test::NiftiFile file;
   std::string whole = file.whole();
@@ -206,15 +207,15 @@ TEST_F(HandMade, HugeClaimsAreRefusedBeforeDecompressing) {
                  "</PolyData></VTKFile>",
                  "NumberOfPoints comes to 10000001");
   expect_refused("a.tre",
-                 replaced(replaced(kTube, "0.5 0", "0 0"), "Offset = 1.5 2 3",
-                          "TransformMatrix = 1e300 0 0 0 1 0 0 0 1"),
+                 all_replaced(all_replaced(kTube, "0.5 0", "0 0"), "Offset = 1.5 2 3",
+                              "TransformMatrix = 1e300 0 0 0 1 0 0 0 1"),
                  "inf is no radius");
 }
 
 TEST(ModelSettings, SizesAreWholeAndWithinTheLimits) {
   const std::string intact = models::Settings::defaults(models::Modality::ct).to_json();
   const auto error_with = [&](const std::string& old, const std::string& with) {
-    return test::error_of([&] { models::Settings::from_json(replaced(intact, old, with)); });
+    return test::error_of([&] { models::Settings::from_json(all_replaced(intact, old, with)); });
   };
   for (const char* window : {"[64,64,1e300]", "[64,64,520]", "[64,64,64.5]", "[64,64,64,64]"})
     EXPECT_THAT(error_with("[64,64,64]", window), HasSubstr("/windows/size"));

@@ -28,7 +28,7 @@ Mask ring(double thickness) {
   });
 }
 
-Mask mask_of(const Tensor& masks, int64_t n = 0) {
+Mask sample_of(const Tensor& masks, int64_t n = 0) {
   return Mask::of(masks.slice(n, n + 1).reshape(Extent::of(masks).shape()));
 }
 
@@ -89,7 +89,7 @@ TEST_P(RandomSampling, APatchDependsOnItsNumberAlone) {
     EXPECT_EQ(alone.batch().image.slice(3, 4).to_vector<float>(),
               last.batch().image.to_vector<float>());
     for (const auto mask : {&Batch::lumen, &Batch::centerline, &Batch::region}) {
-      EXPECT_EQ(mask_of(alone.batch().*mask, 3), mask_of(last.batch().*mask)) << step;
+      EXPECT_EQ(sample_of(alone.batch().*mask, 3), sample_of(last.batch().*mask)) << step;
     }
   }
 }
@@ -120,8 +120,8 @@ TEST_P(RandomSampling, ThinsTheAugmentedLumenToOneWholeLine) {
     for (int64_t step = 0; step < 40; ++step) {
       SCOPED_TRACE(step);
       all.draw(step);
-      const Mask lumen = mask_of(all.batch().lumen);
-      const Mask line = mask_of(all.batch().centerline);
+      const Mask lumen = sample_of(all.batch().lumen);
+      const Mask line = sample_of(all.batch().centerline);
       // A small volume lies in a corner of the patch, which may cut a magnified ring.
       if (lumen.placed({-1, -1, -1}, {38, 38, 38}).count() < lumen.count()) continue;
       volumes.insert(lumen.count());
@@ -144,7 +144,7 @@ TEST_P(RandomSampling, RunsAWideVesselsLineToThePatchsFaces) {
   for (int64_t step = 0; step < 40; ++step) {
     all.draw(step);
     std::set<int64_t> slices;
-    for (const Point p : mask_of(all.batch().centerline).points()) slices.insert(p[2]);
+    for (const Point p : sample_of(all.batch().centerline).points()) slices.insert(p[2]);
     whole += slices.size() == 8;
   }
   // The others lie at an end of the vessel.
@@ -159,11 +159,11 @@ TEST_P(RandomSampling, KeepsAnAnnotatedCenterline) {
   Sampler all = sampler({.batch = 1});
   for (int64_t step = 0; step < 20; ++step) {
     all.draw(step);
-    const Mask got = mask_of(all.batch().centerline);
+    const Mask got = sample_of(all.batch().centerline);
     const std::vector<Point> points = got.points();
     ASSERT_GT(points.size(), 5);
     EXPECT_EQ(test::betti(got), (test::Betti{1, 0, 0}));
-    const Mask lumen = mask_of(all.batch().lumen);
+    const Mask lumen = sample_of(all.batch().lumen);
     const Point middle = points[points.size() / 2];
     EXPECT_FALSE(lumen.has(test::operator+(middle, {0, 0, 4})) &&
                  lumen.has(test::operator+(middle, {0, 0, -4})))
@@ -180,8 +180,8 @@ TEST_P(RandomSampling, WidensTheLineToATubeOrLeavesItOut) {
     Sampler none = sampler({.batch = 1, .line = LineTarget::none}, kind);
     for (int64_t step = 0; step < 8; ++step) {
       for (Sampler* each : {&thin, &tube, &none}) each->draw(step);
-      const Mask lumen = mask_of(thin.batch().lumen);
-      Mask wide = mask_of(thin.batch().centerline);
+      const Mask lumen = sample_of(thin.batch().lumen);
+      Mask wide = sample_of(thin.batch().centerline);
       for (int twice = 0; twice < 2; ++twice) {
         wide = Mask::where(wide.extent, [&](Point p) {
           const auto near = [&](Point move) { return wide.has(test::operator+(p, move)); };
@@ -193,9 +193,9 @@ TEST_P(RandomSampling, WidensTheLineToATubeOrLeavesItOut) {
       const Mask want =
           Mask::where(wide.extent, [&](Point p) { return wide.has(p) && lumen.has(p); });
       EXPECT_GT(inner(want).count(), 0);
-      EXPECT_EQ(inner(mask_of(tube.batch().centerline)), inner(want));
-      EXPECT_EQ(mask_of(none.batch().centerline).count(), 0);
-      EXPECT_EQ(mask_of(none.batch().lumen), lumen);
+      EXPECT_EQ(inner(sample_of(tube.batch().centerline)), inner(want));
+      EXPECT_EQ(sample_of(none.batch().centerline).count(), 0);
+      EXPECT_EQ(sample_of(none.batch().lumen), lumen);
     }
   }
 }
@@ -206,7 +206,7 @@ TEST_P(RandomSampling, KeepsOneSliceInItsPlaneAndItsPaddingBlank) {
   Sampler all = sampler({.batch = 1, .flips = false});
   for (int64_t step = 0; step < 60; ++step) {
     all.draw(step);
-    const Mask region = mask_of(all.batch().region);
+    const Mask region = sample_of(all.batch().region);
     const std::vector<float> image = all.batch().image.to_vector<float>();
     EXPECT_GT(region.count(), 24 * 24 / 3);
     for (const Point p : Mask::solid(region.extent).points()) {
@@ -223,7 +223,7 @@ TEST_P(RandomSampling, PutsEveryThirdPatchOnAVessel) {
   int by_chance = 0;
   for (int64_t number = 0; number < 120; ++number) {
     all.draw(number / 2);
-    const bool has_vessel = mask_of(all.batch().lumen, number % 2).count() > 0;
+    const bool has_vessel = sample_of(all.batch().lumen, number % 2).count() > 0;
     EXPECT_TRUE(has_vessel || number % 3 != 0) << number;
     by_chance += has_vessel && number % 3 != 0;
   }

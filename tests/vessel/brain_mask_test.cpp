@@ -9,6 +9,7 @@
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
+#include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "train/phantom/head.hpp"
 #include "vessel/orientation.hpp"
@@ -24,8 +25,6 @@ double held(const Tensor& part, const Tensor& mask) {
   return static_cast<double>(count_foreground(both(part, mask))) /
          static_cast<double>(count_foreground(part));
 }
-
-double dice(const Tensor& a, const Tensor& b) { return 2 / (1 / held(a, b) + 1 / held(b, a)); }
 
 const Phantom& head() {
   static const Phantom phantom =
@@ -64,7 +63,7 @@ class Masking : public test::OnEachDevice {
 
   static void expect_cavity_and_vessels(const Phantom& phantom, double least_dice = 0.95) {
     const Tensor mask = mask_of(phantom, true);
-    EXPECT_GT(dice(mask, phantom.cavity), least_dice);
+    EXPECT_GT(test::dice(mask, phantom.cavity), least_dice);
     EXPECT_GT(held(phantom.lumen, mask), 0.99);
   }
 };
@@ -105,7 +104,7 @@ TEST_P(Masking, WorksFromFineToThickVoxels) {
   expect_cavity_and_vessels(
       train::make_head_phantom({.size = {160, 180, 32}, .spacing = {0.6, 0.6, 3}}));
   const Phantom coarse = train::make_head_phantom({.size = {56, 64, 52}, .spacing = {3, 3, 3}});
-  EXPECT_GT(dice(mask_of(coarse, true), coarse.cavity), 0.95);
+  EXPECT_GT(test::dice(mask_of(coarse, true), coarse.cavity), 0.95);
 }
 
 TEST_P(Masking, IgnoresShouldersAndTable) {
