@@ -11,6 +11,7 @@ cmake_dependent_option(DTUNET_TESTS "Build the tests and benchmarks" ${PROJECT_I
   DTUNET_PROGRAM OFF)
 option(DTUNET_INSTALL "Take part in cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(DTUNET_PYTHON "Build the Python package's module; pip sets this" OFF)
+option(DTUNET_UNITY "Compile neighbouring files as one" ON)
 option(DTUNET_WERROR "Treat compiler warnings as errors" OFF)
 option(DTUNET_FUZZ "Link the fuzzer, with clang; scripts/fuzz sets this" OFF)
 

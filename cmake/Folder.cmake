@@ -38,7 +38,7 @@ function(dtunet_library name)
   dtunet_folder_sources(sources)
   add_library(dtunet_${name} STATIC ${sources})
   target_link_libraries(dtunet_${name} PUBLIC ${ARGN})
-  set_target_properties(dtunet_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_target_properties(dtunet_${name} PROPERTIES UNITY_BUILD ${DTUNET_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # Lets `source` hold the files of `folder` through io/embed.hpp, and rebuilds it when they change.

@@ -6,7 +6,7 @@ add_executable(dtunet_tests ${sources})
 target_link_libraries(dtunet_tests
   PRIVATE dtunet_api dtunet_profile dtunet_vendor GTest::gmock GTest::gtest_main
     nlohmann_json::nlohmann_json)
-set_target_properties(dtunet_tests PROPERTIES UNITY_BUILD_MODE GROUP)
+set_target_properties(dtunet_tests PROPERTIES UNITY_BUILD ${DTUNET_UNITY} UNITY_BUILD_MODE GROUP)
 gtest_discover_tests(dtunet_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 set_source_files_properties(support/support.cpp
   PROPERTIES COMPILE_DEFINITIONS DTUNET_FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -24,4 +24,3 @@ set_source_files_properties(kernels/conv/hopper_simulator.cpp
 add_executable(dtunet_thread_tests EXCLUDE_FROM_ALL
   api/threads_test.cpp api/tiny.cpp support/support.cpp support/tube.cpp)
 target_link_libraries(dtunet_thread_tests PRIVATE dtunet_static dtunet_options GTest::gtest_main)
-set_target_properties(dtunet_thread_tests PROPERTIES UNITY_BUILD OFF)

@@ -189,6 +189,12 @@ Graph crowded_graph() {
 
 class Report : public testing::Test {
  protected:
+  /// Without noise, the tissue would be taken for padding.
+  Report() {
+    for (int at = 0; float& value : scene.image.span<float>())
+      value += std::sin(static_cast<float>(at++));
+  }
+
   Scene scene{turned_grid(0.3, 0.2)};
   ReportInput input{"case", scene.grid, scene.image, scene.shown, scene.lumen};
 };

@@ -59,6 +59,8 @@ Tensor inside_head(const Tensor& scan, const io::Grid& grid) {
   const Tensor coarse = kernels::resample(scan, {cells[2], cells[1], cells[0]});
   const Tensor tissue = gathered(kernels::threshold(coarse, air_limit(scan)), with_rim);
   const Tensor swollen = kernels::fill_cavities(kernels::dilate(tissue, kClosing));
+  // A crop from inside the head has no skin.
+  if (kernels::count_foreground(swollen) == swollen.count()) return gathered(swollen, to_scan);
   const Tensor core = kernels::erode(swollen, kClosing + kDepth + kRounding);
   return gathered(kernels::dilate(core, kRounding), to_scan);
 }

@@ -11,6 +11,7 @@
 #include "io/embed.hpp"
 #include "io/json.hpp"
 #include "kernels/expect.hpp"
+#include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/version.hpp"
@@ -74,6 +75,8 @@ ReportInput to_show(ReportInput input) {
     bring("shown", input.shown, DType::u8);
     inside = kernels::both(inside, input.shown);
   }
+  // With no tissue around them, the vessels would set both ends of the grey scale.
+  if (kernels::count_foreground(inside) == 0) input.image = {};
   input.shown = kernels::either(inside, input.lumen);
   return input;
 }
