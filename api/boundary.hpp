@@ -27,7 +27,7 @@ template <class... Args>
 
 /// Runs `work`, and gives `status` to an Error of it that has none of its own.
 template <class Work>
-auto with_status(dtunet_status status, Work work) {
+auto with_status(dtunet_status status, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {

@@ -35,7 +35,7 @@ void time(benchmark::State& state, Device device, const Step& step) {
 }
 
 template <class Body>
-void add(const std::string& name, benchmark::TimeUnit unit, Body body) {
+void add(const std::string& name, benchmark::TimeUnit unit, const Body& body) {
   benchmark::RegisterBenchmark(name.c_str(), body)->Unit(unit)->UseRealTime();
 }
 

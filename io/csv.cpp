@@ -23,7 +23,7 @@ class RowReader {
     const size_t start = rest_.find_first_not_of(" \t\"");
     if (start == std::string_view::npos || rest_[start] != '#') return std::nullopt;
     rest_.remove_prefix(start + 1);
-    const std::string text(trimmed(take(rest_.find_first_of("\r\n"))));
+    std::string text(trimmed(take(rest_.find_first_of("\r\n"))));
     end_line();
     return text;
   }

@@ -93,7 +93,7 @@ class Block {
     } else {
       // Like a float: the symbol holds the leading three bits and their place, the rest follow.
       const auto excess = static_cast<uint32_t>(length - kShortestRepeat);
-      const int extra_bits = std::max(0, static_cast<int>(std::bit_width(excess)) - 3);
+      const int extra_bits = std::max(0, std::bit_width(excess) - 3);
       put_symbol(kEndOfBlock + 1 + 4 * extra_bits + static_cast<int>(excess >> extra_bits));
       put(excess & ((1U << extra_bits) - 1), extra_bits);
     }

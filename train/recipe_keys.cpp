@@ -131,15 +131,17 @@ RecipeKey key(std::string name, T Recipe::* member, const Values<T>& values) {
 }  // namespace
 
 const std::vector<RecipeKey>& recipe_keys() {
-  using Kind = models::Architecture::Kind;
   using Method = layers::OptimiserOptions::Method;
+  using models::Architecture;
   using models::Modality;
   using models::Target;
   constexpr int64_t kMostSteps = 100'000'000;
   constexpr int64_t kMostSeed = (int64_t{1} << 53) - 1;  // every JSON reader keeps it exactly
   static const std::vector<RecipeKey> keys{
       key("architecture", &Recipe::architecture,
-          named({Kind::dtunet, Kind::no_fusion, Kind::single_decoder, Kind::unet, Kind::cascade})),
+          named({Architecture::Kind::dtunet, Architecture::Kind::no_fusion,
+                 Architecture::Kind::single_decoder, Architecture::Kind::unet,
+                 Architecture::Kind::cascade})),
       key("width", &Recipe::width, whole(4, 512)),
       key("target", &Recipe::target,
           named({Target::lumen, Target::centerline, Target::distance, Target::heatmap})),

@@ -106,7 +106,7 @@ void Converter::survey() {
   const Run found = run(images_, false);
   std::map<int64_t, Sidecar> by_series;
   for (const fs::path& path : found.sidecars)
-    by_series.emplace(std::atoll(path.filename().c_str()), read_sidecar(path));
+    by_series.emplace(std::strtoll(path.filename().c_str(), nullptr, 10), read_sidecar(path));
   for (Image& image : images_in_log(found.log)) {
     if (const auto sidecar = by_series.find(image.series); sidecar != by_series.end()) {
       // Every DICOM file has a modality, but dcm2niix names only some.

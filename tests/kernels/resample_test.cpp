@@ -44,6 +44,7 @@ TEST_P(Resampling, TakesNanAsZero) { expect_on_each_axis({4, NAN, INFINITY, 2}, 
 TEST_P(Resampling, KeepsARampAcrossSlabs) {
   const auto ramp = [](Extent size) {
     std::vector<float> values;
+    values.reserve(size.voxels());
     const auto centre = [](int64_t at, int64_t count) { return (at + 0.5) / count; };
     for (int64_t i = 0; i < size.voxels(); ++i) {
       values.push_back(centre(i / (size.h * size.w), size.d) +

@@ -8,7 +8,7 @@
 namespace dtunet::vessel::evaluation {
 
 io::Picture picture_of(const Comparison& comparison, double threshold_mm) {
-  constexpr io::Colour kLumen{56, 56, 56};
+  constexpr io::Colour kLumenGrey{56, 56, 56};
   const auto& [grid, predicted, truth, warnings] = comparison;
   const Distances distances(comparison);
   Points found;
@@ -29,7 +29,7 @@ io::Picture picture_of(const Comparison& comparison, double threshold_mm) {
   subject.insert(subject.end(), false_points.begin(), false_points.end());
   subject.insert(subject.end(), lumen.begin(), lumen.end());
   Projections views(subject, std::ranges::max(grid.spacing()));
-  views.draw(lumen, kLumen);
+  views.draw(lumen, kLumenGrey);
   views.draw(found, kFound);
   views.draw(false_points, kFalse);
   views.draw(missed, kMissed);

@@ -85,6 +85,7 @@ std::vector<io::Polyline> trace_centerline(const Tensor& centerline, const io::G
   frame.move_to_world(graph);
 
   std::vector<io::Polyline> pieces;
+  pieces.reserve(graph.branches.size());
   for (const Branch& branch : graph.branches)
     pieces.push_back({without_steps(branch.path.points, voxel_mm)});
   for (const Node& node : graph.nodes) {

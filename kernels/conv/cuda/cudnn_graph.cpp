@@ -61,7 +61,7 @@ class Descriptor {
   template <class T>
   Descriptor& set(Name name, Type type, const std::vector<T>& values) {
     check(DTUNET_CUDNN(cudnnBackendSetAttribute)(raw(), name, type, std::ssize(values),
-                                                 values.data()));
+                                                 static_cast<const void*>(values.data())));
     return *this;
   }
   template <class T>
@@ -97,7 +97,8 @@ class Descriptor {
     std::vector<Descriptor> found;
     std::vector<cudnnBackendDescriptor_t> raws(most);
     for (auto& slot : raws) slot = found.emplace_back(kind).raw();
-    found.erase(found.begin() + read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, raws.data()),
+    found.erase(found.begin() + read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most,
+                                     static_cast<void*>(raws.data())),
                 found.end());
     for (Descriptor& one : found) one.parts_.push_back(*this);
     return found;

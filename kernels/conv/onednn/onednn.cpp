@@ -95,7 +95,7 @@ Step make_step(const ConvolutionProblem& p, size_t index) {
   step.output = channels_last(p.output_shape(), p.dtype);
   if (finishes) step.bias = Memory::desc({p.outputs}, Memory::data_type::f32, Tag::x);
   const Memory::desc weight(filter_sizes(p, index), type_of(p.dtype), Tag::any);
-  const auto build = [&]<class Primitive>(Primitive /*kind*/, dnnl::algorithm algorithm,
+  const auto build = [&]<class Primitive>(const Primitive& /*kind*/, dnnl::algorithm algorithm,
                                           int padding_after) {
     const auto description = describe<Primitive>(
         epilogue(index > 0, finishes ? p.slope : 1), dnnl::prop_kind::forward_inference, algorithm,
