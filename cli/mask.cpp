@@ -43,16 +43,16 @@ void run_with_atlas(const MaskOptions& options, const std::string& folder, Sessi
     io::check_volume_output_name(*territories);
     job.other_outputs = {*territories};
     job.add_other_outputs = [&](io::OutputFiles& files, const io::Volume& scan) {
+      about(job.input, [&] { io::expect_oriented(scan); });
       io::add_volume(files, *territories, registration->territories(), scan);
-      // `evaluate` looks for the names beside the labels. A table that is there already stays.
+      // `evaluate` looks for the names beside the labels.
       const auto table = std::filesystem::path(*territories).replace_filename("territories.tsv");
       const io::MappedFile names(atlas.territories()->table);
       if (!exists(table)) {
         files.add(table, names.bytes());
       } else if (!std::ranges::equal(io::MappedFile(table).bytes(), names.bytes())) {
-        session.console.warn(
-            {fmt::format("{}: is not the atlas's table; the labels' names are in {}",
-                         table.native(), atlas.territories()->table.native())});
+        fail("{}: would give the labels other names than the atlas does; choose another folder",
+             table.native());
       }
     };
   }

@@ -61,6 +61,7 @@ VolumeHeader read_series(const fs::path& path) {
   header.dicom_name =
       fmt::format("series{}_{:08x}", series.number, checksum_of(header.voxels, header.grid));
   if (!series.images.front().is_placed()) {
+    header.is_oriented = false;
     header.warnings.push_back(fmt::format(
         "{}: its slices have no position or direction; its orientation is a guess", path.native()));
     // dcm2niix takes pixels of no stated size for 1 mm. Such files can still be converted.

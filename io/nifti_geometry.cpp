@@ -73,6 +73,13 @@ Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
   return by_pixdim;
 }
 
+bool is_oriented(const NiftiGeometry& stored) {
+  if (stored.sform_code <= 0 || stored.qform_code <= 0)
+    return stored.sform_code > 0 || stored.qform_code > 0;
+  // Registration may have turned the sform, but nothing mirrors a patient.
+  return !(stored.sform.determinant() * qform_of(stored).determinant() < 0);
+}
+
 std::string unclear_size(const NiftiGeometry& stored, const Grid& grid) {
   const Affine units = to_millimetres(stored.xyzt_units);
   const Point sides = units(voxel_sides(stored));

@@ -27,6 +27,9 @@ struct NiftiGeometry {
 Grid grid_of(const NiftiGeometry& stored, const std::array<int64_t, 3>& size,
              const std::string& name, std::vector<std::string>& warnings);
 
+/// Whether the fields say which side is the patient's left.
+bool is_oriented(const NiftiGeometry& stored);
+
 /// Why the fields leave the size of a voxel open; empty if they do not. `grid` is what they give.
 std::string unclear_size(const NiftiGeometry& stored, const Grid& grid);
 

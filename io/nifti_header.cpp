@@ -116,6 +116,7 @@ std::optional<VolumeHeader> parse(std::span<const std::byte> bytes, bool is_pair
 
   header.grid.size = read_size(raw, name);
   header.stored = read_geometry(raw);
+  header.is_oriented = is_oriented(header.stored);
   header.format.type = scalar_type(raw.datatype, name);
   if (std::isfinite(raw.scl_slope) && raw.scl_slope != 0) {
     header.format.slope = raw.scl_slope;

@@ -207,6 +207,7 @@ void read_grid(const HeaderFields& fields, bool is_segmentation, VolumeHeader& h
   }
   header.grid.to_world = Affine::scaling(factors) * affine;
   if (!space.is_anatomical || given == nullptr) {
+    header.is_oriented = false;
     header.warnings.emplace_back(
         "has no directions in an anatomical space; its orientation is a guess");
   }

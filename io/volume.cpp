@@ -12,8 +12,8 @@ namespace fs = std::filesystem;
 
 Volume read(const fs::path& path, DType dtype) {
   const VolumeHeader header = read_volume_header(path);
-  Volume volume{header.voxels,   header.grid,       header.stored,       header.warnings,
-                header.modality, header.dicom_name, header.is_measurable};
+  Volume volume{header.voxels,   header.grid,       header.stored,        header.warnings,
+                header.modality, header.dicom_name, header.is_measurable, header.is_oriented};
   if (!header.voxels.defined()) {
     volume.modality = read_sidecar(path.parent_path() / (volume_stem(path) + ".json")).modality;
   } else if (dtype == DType::f32) {
@@ -52,6 +52,14 @@ Volume read_mask(const fs::path& path) { return read(path, DType::u8); }
 void expect_measurable(const Volume& volume) {
   if (!volume.is_measurable)
     fail("does not state the size of its pixels; give it in mm with --spacing I,J,K");
+}
+
+void expect_oriented(const Volume& volume) {
+  if (!volume.is_oriented) {
+    fail(
+        "does not say clearly which side is the left, so territories could be swapped; export it "
+        "again with its orientation, or use no atlas with territories");
+  }
 }
 
 Volume make_volume(const Tensor& voxels, const Grid& grid) {

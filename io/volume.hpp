@@ -28,6 +28,8 @@ struct Volume {
   std::string dicom_name{};
   /// False for DICOM that does not state the size of its pixels.
   bool is_measurable = true;
+  /// False where the file leaves open which side is the patient's left.
+  bool is_oriented = true;
 };
 
 /// As f32, with the file's slope and intercept applied. NaN stays NaN.
@@ -38,6 +40,9 @@ Volume read_mask(const std::filesystem::path& path);
 
 /// Fails, with the way out, for one that is not measurable.
 void expect_measurable(const Volume& volume);
+
+/// Likewise for one that is not oriented, before anything is called left or right.
+void expect_oriented(const Volume& volume);
 
 /// For voxels that come from no file.
 Volume make_volume(const Tensor& voxels, const Grid& grid);

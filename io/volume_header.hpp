@@ -25,6 +25,7 @@ struct VolumeHeader {
   std::vector<std::string> warnings;
   /// Why the header does not tell the size of a voxel; empty if it does.
   std::string unclear_size;
+  bool is_oriented = true;
 
   // Of DICOM alone, whose voxels come with the header and are f32.
   Tensor voxels;

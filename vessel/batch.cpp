@@ -117,6 +117,7 @@ class Batch {
     std::optional<Registration> registration;
     const bool atlas_masks = atlas_ && !mask.defined() && request_.options.brain_mask;
     if (atlas_) {
+      if (atlas_->territories()) io::expect_oriented(scan);
       registration.emplace(*atlas_, scan.voxels, scan.grid, request_.options.device, atlas_masks);
       summary.atlas_similarity = registration->similarity();
       clock.lap("atlas");

@@ -1,12 +1,15 @@
 #include "vessel/convert.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/overrides.hpp"
 #include "io/volume.hpp"
 #include "io/volume_writer.hpp"
 #include "tensor/error.hpp"
 #include "vessel/lumen/annotation.hpp"
+#include "vessel/points.hpp"
+#include "vessel/sorted_values.hpp"
 #include "vessel/tubes.hpp"
 
 namespace dtunet::vessel {
@@ -27,6 +30,24 @@ Converted from_volume(const ConvertRequest& request, io::OutputFiles& outputs) {
   return {"centerlines", mask.warnings};
 }
 
+/// A head is too symmetric for its outline to tell RAS from LPS, but vessels are bright.
+void expect_to_lie_on_vessels(const std::vector<io::Polyline>& lines, const io::Volume& scan) {
+  const auto brightness = [&](double sign) {
+    Points points;
+    for (const io::Polyline& line : lines) {
+      for (const auto& [x, y, z] : line.points) points.push_back({sign * x, sign * y, z});
+    }
+    std::vector<float> values = values_at(scan.voxels, scan.grid, points);
+    std::erase_if(values, [](float value) { return std::isnan(value); });
+    std::ranges::sort(values);
+    return values.empty() ? -INFINITY : quantile(values, 0.5);
+  };
+  if (brightness(1) > brightness(-1)) return;
+  fail(
+      "states no coordinate system, and fits the scan no better than its mirror image; add "
+      "--coordinates ras or lps");
+}
+
 Converted from_centerlines(const ConvertRequest& request, io::OutputFiles& outputs) {
   const io::Volume scan = request.like ? io::read_volume(*request.like) : io::Volume();
   io::Centerlines read = io::read_centerlines(
@@ -38,6 +59,8 @@ Converted from_centerlines(const ConvertRequest& request, io::OutputFiles& outpu
     outputs.add(request.output, io::encode_centerlines(request.output, lines));
     return {"centerlines", warnings};
   }
+  if (read.may_be_mirrored)
+    about(request.input.native(), [&] { expect_to_lie_on_vessels(lines, scan); });
   const bool has_radii =
       std::ranges::any_of(lines, [](const io::Polyline& line) { return !line.radii_mm.empty(); });
   if (!has_radii && !request.centerline) {

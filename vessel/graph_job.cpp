@@ -37,6 +37,7 @@ GraphJob::Outcome GraphJob::run() const {
     shown.add(*scan, image.dicom_name);
     report.image = aligned(image, *scan, lumen.grid, mask.native());
     if (loaded) {
+      if (loaded->territories()) about(mask.string(), [&] { io::expect_oriented(lumen); });
       about(scan->string(),
             [&] { registration.emplace(*loaded, report.image, lumen.grid, device); });
       report.shown = registration->brain_mask().to(Device::cpu());

@@ -161,8 +161,7 @@ Tensor normalise_and_project(const Tensor& x, const Tensor& statistics, float sl
   expect_tensor("the head's weight", head.weight, {1, rows.channels, 1, 1, 1}, statistics.dtype(),
                 x.device());
   expect_tensor("the head's bias", head.bias, {1}, statistics.dtype(), x.device());
-  Shape shape = x.shape();
-  shape.back() = 1;
+  const Shape shape{x.size(0), x.size(1), x.size(2), x.size(3), 1};
   Tensor y = Tensor::empty(shape, x.dtype(), x.device());
   with_widest_lanes(x, [&]<class L>(L /*lanes*/) {
     using Value = typename L::Value;

@@ -3,6 +3,7 @@
 #include "io/centerlines.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
+#include "tests/train/toy_dataset.hpp"
 
 namespace dtunet::test {
 namespace {
@@ -84,6 +85,19 @@ TEST_F(Convert, TubesBecomeMasksAndAMaskBecomesLines) {
   EXPECT_THAT(dtunet("convert line.mrk.json again.nii --like line.mha").err,
               HasSubstr("has no radii"));
   expect_mask("again.nii", on_axis);
+}
+
+TEST_F(Convert, DrawsLinesOfNoStatedCoordinatesOnlyOnTheirVessel) {
+  const io::Grid grid{{21, 21, 5}, {{{{1, 0, 0, -10}, {0, 1, 0, -10}, {0, 0, 1, 0}}}}};
+  std::vector<float> voxels(21 * 21 * 5, 100);
+  for (int k = 0; k < 5; ++k) voxels[(k * 21 + 14) * 21 + 15] = 600;
+  write_volume(folder / "head.nii", Tensor::from(voxels, grid.shape()), grid);
+  write_file(folder / "ras.swc", "1 0 5.1 4.1 0 1 -1\n2 0 5.1 4.1 3.9 1 1\n");
+  write_file(folder / "lps.swc", "1 0 -5.1 -4.1 0 1 -1\n2 0 -5.1 -4.1 3.9 1 1\n");
+  converted("ras.swc a.nii --like head.nii");
+  expect_error(dtunet("convert lps.swc b.nii --like head.nii"), 1, "--coordinates");
+  converted("lps.swc b.nii --like head.nii --coordinates lps");
+  EXPECT_TRUE(text_of("a.nii") == text_of("b.nii"));
 }
 
 TEST_F(Convert, RefusesWhatItCannotMean) {

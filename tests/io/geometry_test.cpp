@@ -39,6 +39,17 @@ NiftiFile with_qform() {
   return file;
 }
 
+TEST(NiftiOrientation, IsOpenWithoutEitherFormAndWhereTheyMirrorEachOther) {
+  NiftiFile file = with_qform();
+  EXPECT_THROW(expect_oriented(read_contents(file.whole())), Error);
+  file.pixdim[0] = 1;
+  EXPECT_TRUE(read_contents(file.whole()).is_oriented);
+  file.sform_code = 0;
+  EXPECT_TRUE(read_contents(file.whole()).is_oriented);
+  file.qform_code = 0;
+  EXPECT_FALSE(read_contents(file.whole()).is_oriented);
+}
+
 TEST(NiftiGeometry, ShearIsKept) {
   NiftiFile file;
   file.sform[1] = 0.01;
