@@ -45,7 +45,7 @@ void expect_index(int64_t index, size_t count) {
 }
 
 void expect_struct_size(std::string_view name, size_t given, size_t first) {
-  constexpr size_t kLargest = 1024;  // more than that was never initialised
+  constexpr size_t kLargest = 1024;  // more than that was never initialized
   if (given < first || given > kLargest)
     refuse_argument("{} has the struct_size {}; set it to the struct's sizeof", name, given);
 }

@@ -4,7 +4,7 @@
 
 #include "api/boundary.hpp"
 #include "api/team.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "tensor/gpu.hpp"
 #include "tensor/job_limits.hpp"
 #include "tensor/memory_limit.hpp"

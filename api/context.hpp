@@ -11,7 +11,7 @@
 #include "api/model.hpp"
 #include "api/view.hpp"
 #include "api/worker.hpp"
-#include "vessel/extractor.hpp"
+#include "vessel/inference/extractor.hpp"
 
 struct dtunet_context {
  public:

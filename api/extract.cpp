@@ -1,8 +1,8 @@
 #include "api/boundary.hpp"
 #include "api/context.hpp"
 #include "api/results.hpp"
-#include "vessel/model_choice.hpp"
-#include "vessel/workspace.hpp"
+#include "vessel/inference/model_choice.hpp"
+#include "vessel/preprocess/workspace.hpp"
 
 using namespace dtunet;
 using namespace dtunet::embedding;

@@ -3,11 +3,11 @@
 #include "api/boundary.hpp"
 #include "api/context.hpp"
 #include "api/results.hpp"
-#include "io/mask_values.hpp"
+#include "io/volume/mask_values.hpp"
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/topology/components.hpp"
 #include "vessel/evaluation/labels.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 using namespace dtunet;
 using namespace dtunet::embedding;

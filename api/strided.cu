@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "api/strided.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 
 namespace dtunet::embedding {
 namespace {

@@ -7,15 +7,15 @@
 #include <fmt/format.h>
 
 #include "api/boundary.hpp"
-#include "io/mask_values.hpp"
-#include "io/usable_grid.hpp"
-#include "io/voxel_size.hpp"
-#include "io/wrapped_voxels.hpp"
+#include "io/volume/mask_values.hpp"
+#include "io/volume/usable_grid.hpp"
+#include "io/volume/voxel_size.hpp"
+#include "io/volume/wrapped_voxels.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/permute.hpp"
 #include "tensor/gpu.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 namespace dtunet::embedding {
 namespace {

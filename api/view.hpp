@@ -4,7 +4,7 @@
 
 #include "api/dtunet.h"
 #include "api/strided.hpp"
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 
 namespace dtunet::embedding {
 

@@ -1,9 +1,9 @@
 #include "autograd/arithmetic.hpp"
 
-#include "kernels/expect.hpp"
 #include "kernels/nn/broadcast.hpp"
 #include "kernels/nn/concatenate.hpp"
 #include "kernels/nn/elementwise.hpp"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::autograd {
 

@@ -7,7 +7,7 @@
 #include "autograd/gradient_check.hpp"
 #include "autograd/graphviz.hpp"
 #include "autograd/losses.hpp"
-#include "autograd/normalise.hpp"
+#include "autograd/norm.hpp"
 #include "autograd/pooling.hpp"
 #include "autograd/simple_skeleton.hpp"
 #include "autograd/soft_skeleton.hpp"

@@ -1,26 +1,26 @@
 #include "autograd/convolution.hpp"
 
 #include "kernels/conv/gradients.hpp"
-#include "kernels/expect.hpp"
 #include "kernels/nn/broadcast.hpp"
 #include "kernels/nn/linear.hpp"
-#include "kernels/nn/normalise.hpp"
+#include "kernels/nn/norm.hpp"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::autograd {
 namespace {
 
 Variable record_convolution(const std::vector<Variable>& inputs, const Variable& weight,
-                            const Variable& bias, kernels::Sampling sampling, Tensor* moments) {
-  const int64_t outputs = weight.value().size(sampling == kernels::Sampling::doubling ? 1 : 0);
-  const kernels::ConvolutionProblem problem = problem_of(inputs, outputs, sampling);
+                            const Variable& bias, kernels::ConvMode mode, Tensor* moments) {
+  const int64_t outputs = weight.value().size(mode == kernels::ConvMode::transposed ? 1 : 0);
+  const kernels::ConvolutionProblem problem = problem_of(inputs, outputs, mode);
   std::vector<Variable> all{weight, bias};
   all.insert(all.end(), inputs.begin(), inputs.end());
   std::vector<Tensor> values = values_of(inputs);
-  Tensor y = kernels::convolve(problem, values, weight.value(), bias.value(), {}, moments);
+  Tensor y = kernels::conv3d(problem, values, weight.value(), bias.value(), {}, moments);
 
   // Only the weight's gradient reads the inputs, so a frozen layer keeps none.
-  if (!weight.needs_gradient()) values.clear();
-  return record("convolve", std::move(y), all,
+  if (!weight.requires_grad()) values.clear();
+  return record("conv3d", std::move(y), all,
                 [problem, values, filter = weight.value()](const Tensor& dy, Inputs& to) mutable {
                   if (to.wants(0)) {
                     const Tensor gradient = to.space(0, filter);
@@ -39,10 +39,10 @@ Variable record_convolution(const std::vector<Variable>& inputs, const Variable&
 }  // namespace
 
 kernels::ConvolutionProblem problem_of(const std::vector<Variable>& inputs, int64_t outputs,
-                                       kernels::Sampling sampling) {
+                                       kernels::ConvMode mode) {
   const Tensor& first = inputs.at(0).value();
   kernels::expect_activations("a convolution's input", first);
-  kernels::ConvolutionProblem problem{.sampling = sampling,
+  kernels::ConvolutionProblem problem{.mode = mode,
                                       .batch = first.size(0),
                                       .extent = kernels::Extent::of(first),
                                       .outputs = outputs,
@@ -52,15 +52,15 @@ kernels::ConvolutionProblem problem_of(const std::vector<Variable>& inputs, int6
   return problem;
 }
 
-Variable convolve(const std::vector<Variable>& inputs, const Variable& weight, const Variable& bias,
-                  kernels::Sampling sampling) {
-  return record_convolution(inputs, weight, bias, sampling, nullptr);
+Variable conv3d(const std::vector<Variable>& inputs, const Variable& weight, const Variable& bias,
+                kernels::ConvMode mode) {
+  return record_convolution(inputs, weight, bias, mode, nullptr);
 }
 
-Measured convolve_and_measure(const std::vector<Variable>& inputs, const Variable& weight,
-                              const Variable& bias, kernels::Sampling sampling) {
+Measured conv3d_with_moments(const std::vector<Variable>& inputs, const Variable& weight,
+                             const Variable& bias, kernels::ConvMode mode) {
   Measured result;
-  result.values = record_convolution(inputs, weight, bias, sampling, &result.moments);
+  result.values = record_convolution(inputs, weight, bias, mode, &result.moments);
   return result;
 }
 

@@ -15,7 +15,7 @@ namespace {
 std::vector<double> central_differences(const Function& function, std::vector<Variable> arguments,
                                         size_t index, const std::vector<double>& weights,
                                         double step) {
-  const NoGradient constants;
+  const NoGrad constants;
   const Tensor argument = arguments[index].value();
   std::vector<double> moved = elements(argument);
   std::vector<double> slopes;

@@ -12,35 +12,34 @@ Variable max_pool(const Variable& x) {
                 });
 }
 
-Variable pool_over_space(const Variable& x) {
-  const Tensor pooled = kernels::pool_over_space(x.value());
-  return record("pool_over_space", pooled, {x},
+Variable global_pool(const Variable& x) {
+  const Tensor pooled = kernels::global_pool(x.value());
+  return record("global_pool", pooled, {x},
                 [input = x.value(), pooled](const Tensor& dy, Inputs& to) {
-                  to.add(0, kernels::pool_over_space_backward(dy, input, pooled));
+                  to.add(0, kernels::global_pool_backward(dy, input, pooled));
                 });
 }
 
-Variable pool_over_channels(const Variable& x, const Variable& gate) {
-  return record("pool_over_channels", kernels::pool_over_channels(x.value(), gate.value()),
-                {x, gate},
+Variable channel_pool(const Variable& x, const Variable& gate) {
+  return record("channel_pool", kernels::channel_pool(x.value(), gate.value()), {x, gate},
                 [input = x.value(), factors = gate.value()](const Tensor& dy, Inputs& to) {
                   const kernels::AttentionGradients of =
-                      kernels::pool_over_channels_backward(dy, input, factors);
+                      kernels::channel_pool_backward(dy, input, factors);
                   to.add(0, of.x);
                   to.add(1, of.gate);
                 });
 }
 
-Variable attend(const Variable& x, const Variable& gate, const Variable& spatial_gate,
-                const Variable& residual, float slope) {
+Variable cbam_gate(const Variable& x, const Variable& gate, const Variable& spatial_gate,
+                   const Variable& residual, float slope) {
   return record(
-      "attend",
-      kernels::attend(x.value(), gate.value(), spatial_gate.value(), residual.value(), slope),
+      "cbam_gate",
+      kernels::cbam_gate(x.value(), gate.value(), spatial_gate.value(), residual.value(), slope),
       {x, gate, spatial_gate, residual},
       [input = x.value(), factors = gate.value(), spatial = spatial_gate.value(), slope](
           const Tensor& dy, Inputs& to) {
         const kernels::AttentionGradients of =
-            kernels::attend_backward(dy, input, factors, spatial, slope);
+            kernels::cbam_gate_backward(dy, input, factors, spatial, slope);
         to.add(0, of.x);
         to.add(1, of.gate);
         to.add(2, of.spatial_gate);

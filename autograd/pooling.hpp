@@ -6,9 +6,9 @@
 namespace dtunet::autograd {
 
 Variable max_pool(const Variable& x);
-Variable pool_over_space(const Variable& x);
-Variable pool_over_channels(const Variable& x, const Variable& gate);
-Variable attend(const Variable& x, const Variable& gate, const Variable& spatial_gate,
-                const Variable& residual, float slope);
+Variable global_pool(const Variable& x);
+Variable channel_pool(const Variable& x, const Variable& gate);
+Variable cbam_gate(const Variable& x, const Variable& gate, const Variable& spatial_gate,
+                   const Variable& residual, float slope);
 
 }  // namespace dtunet::autograd

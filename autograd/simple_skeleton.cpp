@@ -5,7 +5,7 @@ namespace dtunet::autograd {
 Variable simple_skeleton(const Variable& probability, kernels::SimpleTest test, int iterations,
                          const Tensor& noise_keys) {
   const kernels::SimpleSkeleton skeleton = kernels::simple_skeleton(
-      probability.value(), test, iterations, noise_keys, probability.needs_gradient());
+      probability.value(), test, iterations, noise_keys, probability.requires_grad());
   const Tensor input = noise_keys.defined() ? probability.value() : Tensor();
   return record("simple_skeleton", skeleton.value, {probability},
                 [halvings = skeleton.halvings, input, noise_keys](const Tensor& dy, Inputs& to) {

@@ -1,7 +1,7 @@
 #include "autograd/soft_skeleton.hpp"
 
 #include "autograd/losses.hpp"
-#include "kernels/probabilities.hpp"
+#include "kernels/nn/probabilities.hpp"
 #include "kernels/skeleton/soft.hpp"
 
 namespace dtunet::autograd {
@@ -10,8 +10,8 @@ Variable soft_skeleton(const Variable& probability, int iterations) {
   const Tensor& input = probability.value();
   kernels::expect_soft_skeleton_input(input, iterations);
   kernels::expect_probabilities("the soft skeleton's input", input);
-  // Asking the tape, and not the variable, takes a NoGradient scope into account.
-  if (!record("soft_skeleton", input, {probability}, {}).needs_gradient()) {
+  // Asking the tape, and not the variable, takes a NoGrad scope into account.
+  if (!record("soft_skeleton", input, {probability}, {}).requires_grad()) {
     return kernels::soft_skeleton(input, iterations);
   }
   kernels::SoftSkeletonTrace trace;

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <span>
 
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/random.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::autograd {

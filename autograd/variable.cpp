@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "kernels/layer_name.hpp"
 #include "kernels/nn/broadcast.hpp"
 #include "kernels/nn/elementwise.hpp"
+#include "kernels/runtime/layer_name.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::autograd {
@@ -72,9 +72,7 @@ Variable Variable::parameter(Tensor value, std::string_view name) {
 
 Tensor Variable::gradient() const { return node_ ? node_->gradient : Tensor(); }
 
-Tensor Variable::take_gradient() const {
-  return node_ ? std::exchange(node_->gradient, {}) : Tensor();
-}
+Tensor Variable::take_grad() const { return node_ ? std::exchange(node_->gradient, {}) : Tensor(); }
 
 void Variable::set_gradient_home(Tensor home) const {
   if (node_) node_->home = std::move(home);
@@ -99,7 +97,7 @@ void Inputs::add(size_t input, const Tensor& gradient) {
 Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
                 Backward backward) {
   Variable result(std::move(value));
-  if (!recording || std::ranges::none_of(inputs, &Variable::needs_gradient)) return result;
+  if (!recording || std::ranges::none_of(inputs, &Variable::requires_grad)) return result;
   result.node_ = std::make_shared<Node>(op, result.value_);
   result.node_->backward = std::move(backward);
   for (const Variable& input : inputs) result.node_->inputs.push_back(input.node_);
@@ -110,7 +108,7 @@ void backward(const Variable& loss) {
   const Tensor& value = loss.value();
   if (value.count() != 1)
     fail("backward needs a loss of one element, not {}", to_string(value.shape()));
-  if (!loss.needs_gradient())
+  if (!loss.requires_grad())
     fail("backward was given a constant: no parameter led to it, or it was made under NoGradient");
 
   const auto tape = nodes_under(loss.node_);
@@ -131,7 +129,7 @@ void backward(const Variable& loss) {
 }
 
 std::vector<TapeEntry> tape_of(const Variable& result) {
-  if (!result.needs_gradient()) return {};
+  if (!result.requires_grad()) return {};
   const auto nodes = nodes_under(result.node_);
   const std::map<int64_t, std::shared_ptr<Node>> earliest_first(nodes.begin(), nodes.end());
   std::vector<TapeEntry> tape;
@@ -146,8 +144,8 @@ std::vector<TapeEntry> tape_of(const Variable& result) {
   return tape;
 }
 
-NoGradient::NoGradient() : was_recording_(std::exchange(recording, false)) {}
+NoGrad::NoGrad() : was_recording_(std::exchange(recording, false)) {}
 
-NoGradient::~NoGradient() { recording = was_recording_; }
+NoGrad::~NoGrad() { recording = was_recording_; }
 
 }  // namespace dtunet::autograd

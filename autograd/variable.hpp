@@ -33,14 +33,14 @@ class Variable {
   static Variable parameter(Tensor value, std::string_view name = "parameter");
 
   const Tensor& value() const { return value_; }
-  bool needs_gradient() const { return node_ != nullptr; }
+  bool requires_grad() const { return node_ != nullptr; }
 
   /// Of a parameter: the sum over all `backward` calls since it was last taken, or no tensor.
   Tensor gradient() const;
   /// The same, and the next sum starts from nothing.
-  Tensor take_gradient() const;
+  Tensor take_grad() const;
 
-  /// Of a parameter: where ops should write its gradient, which spares an optimiser a copy.
+  /// Of a parameter: where ops should write its gradient, which spares an optimizer a copy.
   void set_gradient_home(Tensor home) const;
 
  private:
@@ -73,7 +73,7 @@ class Inputs {
   const std::vector<std::shared_ptr<Node>>& nodes_;
 };
 
-/// The result of the op named `op`. It is a constant if all inputs are, or inside a NoGradient
+/// The result of the op named `op`. It is a constant if all inputs are, or inside a NoGrad
 /// scope.
 Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
                 Backward backward);
@@ -93,12 +93,12 @@ struct TapeEntry {
 std::vector<TapeEntry> tape_of(const Variable& result);
 
 /// While it lives, this thread records nothing.
-class NoGradient {
+class NoGrad {
  public:
-  NoGradient();
-  ~NoGradient();
-  NoGradient(const NoGradient&) = delete;
-  NoGradient& operator=(const NoGradient&) = delete;
+  NoGrad();
+  ~NoGrad();
+  NoGrad(const NoGrad&) = delete;
+  NoGrad& operator=(const NoGrad&) = delete;
 
  private:
   bool was_recording_;

@@ -12,15 +12,15 @@
 #include <benchmark/benchmark.h>
 
 #include "bench/cases/cases.hpp"
-#include "bench/vendor/contests.hpp"
+#include "bench/vendor/vendor_benchmarks.hpp"
 #include "kernels/conv/vendor.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::bench {
 namespace {
 
-bool a_contest_failed = false;  // Google Benchmark prints an error, but does not return it
+bool a_benchmark_failed = false;  // Google Benchmark prints an error, but does not return it
 
 /// Several calls a synchronisation, so that a GPU's launches overlap as they do in use.
 template <class Step>
@@ -68,10 +68,10 @@ void add_kernels(const std::string& name, const CaseOptions& options, const Step
   }
 }
 
-void run_contest(benchmark::State& state, const Contest& contest, Device device) try {
+void run_versus(benchmark::State& state, const VendorBenchmark& versus, Device device) try {
   Outcome outcome;
   while (state.KeepRunning()) {
-    outcome = hold(contest, device);
+    outcome = hold(versus, device);
     state.SetIterationTime(outcome.seconds);
   }
   count_work(state, outcome.work);
@@ -82,17 +82,17 @@ void run_contest(benchmark::State& state, const Contest& contest, Device device)
   }
   state.SetLabel(outcome.remark);
 } catch (const Error& error) {
-  a_contest_failed = true;
+  a_benchmark_failed = true;
   state.SkipWithError(error.what());
 }
 
-void add_contests(const Workload& workload) {
+void add_versus(const Workload& workload) {
   const Device device = workload.device;
-  for (const Contest& contest : contests_of(workload)) {
+  for (const VendorBenchmark& versus : vendor_benchmarks_of(workload)) {
     const std::string name =
         fmt::format("{}/versus/{}{}/{}", device.name(), name_of(workload.architecture.kind),
-                    workload.architecture.width, contest.name);
-    benchmark::RegisterBenchmark(name.c_str(), run_contest, contest, device)
+                    workload.architecture.width, versus.name);
+    benchmark::RegisterBenchmark(name.c_str(), run_versus, versus, device)
         ->Unit(benchmark::kMicrosecond)
         ->UseManualTime()
         ->Iterations(1);
@@ -108,11 +108,11 @@ void add_all(Device device) {
     options.width = width;
     add_kernels("infer", options, inference_step(inference_workload(Kind::dtunet, options)));
     add_kernels("train", options, training_case(Kind::dtunet, options));
-    add_contests(training_workload(Kind::dtunet, options));
+    add_versus(training_workload(Kind::dtunet, options));
   }
   add_kernels("unet", options, inference_step(inference_workload(Kind::unet, options)));
   add_kernels("cascade", options, training_case(Kind::cascade, options));
-  add_contests(training_workload(Kind::cascade, options));
+  add_versus(training_workload(Kind::cascade, options));
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ int main(int argc, char** argv) try {
   if (const Device best = Device::parse("auto"); best.is_cuda()) dtunet::bench::add_all(best);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::ClearRegisteredBenchmarks();  // frees GPU memory while CUDA is still up
-  return dtunet::bench::a_contest_failed ? 1 : 0;
+  return dtunet::bench::a_benchmark_failed ? 1 : 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "dtunet_bench: {}\n", error.what());
   return 1;

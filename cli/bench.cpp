@@ -3,7 +3,7 @@
 
 #include "bench/cases/cases.hpp"
 #include "cli/command.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 
 namespace dtunet::cli {
 namespace {

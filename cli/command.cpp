@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "io/receipts.hpp"
+#include "io/files/receipts.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {

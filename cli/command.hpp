@@ -6,9 +6,9 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/console.hpp"
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "tensor/device.hpp"
-#include "vessel/skeleton.hpp"
+#include "vessel/geometry/skeleton.hpp"
 
 namespace dtunet::cli {
 

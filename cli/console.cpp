@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "io/json.hpp"
+#include "io/text/json.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::cli {

@@ -1,13 +1,13 @@
-#include "vessel/convert.hpp"
+#include "vessel/jobs/convert.hpp"
 
 #include <memory>
 
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "io/dicom.hpp"
-#include "io/foreign_formats.hpp"
-#include "train/tubetk.hpp"
+#include "io/dicom/dicom.hpp"
+#include "io/files/foreign_formats.hpp"
+#include "train/data/tubetk.hpp"
 
 namespace dtunet::cli {
 namespace {

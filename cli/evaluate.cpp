@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "train/dataset_json.hpp"
+#include "train/data/dataset_json.hpp"
 #include "vessel/evaluation/tables.hpp"
 
 namespace dtunet::cli {

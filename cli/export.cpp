@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 #include "io/safetensors.hpp"
 #include "models/model_file.hpp"
 

@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "cli/graph_options.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "tensor/error.hpp"
-#include "train/launcher.hpp"
-#include "vessel/batch.hpp"
+#include "train/distributed/launcher.hpp"
+#include "vessel/jobs/batch.hpp"
 
 namespace dtunet::cli {
 namespace {
@@ -61,18 +61,19 @@ struct ExtractArguments {
   vessel::BatchRequest request;
 };
 
-void extract_share(const ExtractArguments& given, const train::Seat& seat, Session& session) {
+void extract_share(const ExtractArguments& given, const train::RankInfo& rank_info,
+                   Session& session) {
   vessel::BatchRequest request = given.request;
-  if (given.ranks.empty()) seat.expect_equal_arguments();
+  if (given.ranks.empty()) rank_info.expect_equal_arguments();
   if (given.ranks != "alone") {
-    request.rank = seat.rank;
-    request.ranks = seat.count;
+    request.rank = rank_info.rank;
+    request.ranks = rank_info.count;
   }
   request.inputs.assign(given.inputs.begin(), given.inputs.end());
   request.output_folder = given.output;
   request.options.brain_mask = given.mask != "none";
   if (given.mask && given.mask != "none") request.mask = *given.mask;
-  request.options.device = seat.device(session.device_name);
+  request.options.device = rank_info.device(session.device_name);
   request.options.precision = kernels::parse_precision(given.precision, request.options.device);
 
   ExtractReport report(session);
@@ -83,24 +84,24 @@ void extract_share(const ExtractArguments& given, const train::Seat& seat, Sessi
     fail(
         "rank {} of {} has no share of so few scans; add --ranks share if all ranks get the same "
         "ones, and else --ranks alone",
-        seat.rank, seat.count);
+        rank_info.rank, rank_info.count);
   }
   session.console.result(report.outcome);
 }
 
 void run_extract(const ExtractArguments& given, Session& session) {
-  const train::Seat seat = train::Seat::from_launcher();
-  if (seat.count > 1 && given.ranks != "alone") {
+  const train::RankInfo rank_info = train::RankInfo::from_launcher();
+  if (rank_info.count > 1 && given.ranks != "alone") {
     session.console.note(fmt::format("rank {} of {} takes its share of the scans, on {} thread(s)",
-                                     seat.rank, seat.count, cpu_threads()));
+                                     rank_info.rank, rank_info.count, cpu_threads()));
   }
   try {
-    extract_share(given, seat, session);
+    extract_share(given, rank_info, session);
   } catch (const Error& error) {
     session.failed = true;
     session.console.error(error.what());
   }
-  seat.wait_until_exit_is_harmless();
+  rank_info.wait_until_exit_is_harmless();
 }
 
 }  // namespace

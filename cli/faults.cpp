@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "io/temporary_files.hpp"
+#include "io/files/temporary_files.hpp"
 #include "tensor/memory_limit.hpp"
 
 namespace dtunet::cli {

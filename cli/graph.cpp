@@ -2,7 +2,7 @@
 
 #include "cli/graph_options.hpp"
 #include "vessel/graph/write.hpp"
-#include "vessel/graph_job.hpp"
+#include "vessel/jobs/graph_job.hpp"
 
 namespace dtunet::cli {
 

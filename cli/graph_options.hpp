@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "vessel/graph/build.hpp"
 #include "vessel/graph/totals.hpp"
-#include "vessel/graph_files.hpp"
+#include "vessel/jobs/graph_files.hpp"
 
 // What `extract` and `graph` share.
 namespace dtunet::cli {

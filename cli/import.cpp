@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 #include "models/model_file.hpp"
 
 namespace dtunet::cli {

@@ -2,15 +2,15 @@
 
 #include "cli/command.hpp"
 #include "io/centerlines/facts.hpp"
-#include "io/dicom.hpp"
-#include "io/foreign_formats.hpp"
-#include "io/volume.hpp"
-#include "io/volume_names.hpp"
-#include "kernels/precision.hpp"
+#include "io/dicom/dicom.hpp"
+#include "io/files/foreign_formats.hpp"
+#include "io/volume/volume.hpp"
+#include "io/volume/volume_names.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "models/model_file.hpp"
 #include "tensor/gpu.hpp"
 #include "tensor/version.hpp"
-#include "vessel/modality.hpp"
+#include "vessel/preprocess/modality.hpp"
 
 namespace dtunet::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cli/volume_job.hpp"
 #include "tensor/error.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 #include "vessel/lumen/annotation.hpp"
 
 namespace dtunet::cli {

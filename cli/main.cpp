@@ -3,9 +3,9 @@
 #include "cli/command.hpp"
 #include "cli/faults.hpp"
 #include "cli/override_options.hpp"
-#include "io/interrupts.hpp"
+#include "io/files/interrupts.hpp"
 #include "tensor/version.hpp"
-#include "train/launcher.hpp"
+#include "train/distributed/launcher.hpp"
 
 namespace {
 

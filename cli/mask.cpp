@@ -3,8 +3,8 @@
 #include "cli/volume_job.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "vessel/atlas/registration.hpp"
-#include "vessel/brain_mask.hpp"
-#include "vessel/modality.hpp"
+#include "vessel/preprocess/brain_mask.hpp"
+#include "vessel/preprocess/modality.hpp"
 
 namespace dtunet::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "io/overrides.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 
 namespace dtunet::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
-#include "io/volume.hpp"
+#include "io/files/output_files.hpp"
+#include "io/volume/volume.hpp"
 #include "train/phantom/head.hpp"
 
 namespace dtunet::cli {

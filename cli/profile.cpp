@@ -2,10 +2,10 @@
 
 #include "bench/profile/outputs.hpp"
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
-#include "kernels/precision.hpp"
+#include "io/files/output_files.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "models/model_file.hpp"
-#include "vessel/sliding_windows.hpp"
+#include "vessel/inference/sliding_windows.hpp"
 
 namespace dtunet::cli {
 namespace {

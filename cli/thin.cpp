@@ -3,7 +3,7 @@
 #include "cli/volume_job.hpp"
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/topology/components.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 namespace dtunet::cli {
 namespace {

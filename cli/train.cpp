@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "io/interrupts.hpp"
+#include "io/files/interrupts.hpp"
 #include "train/folds.hpp"
 
 namespace dtunet::cli {
@@ -52,7 +52,7 @@ void report_training(const train::TrainingOutcome& outcome, const std::string& f
     if (one.finished) console.note("the model is " + one.paths.model.string());
   }
   if (const auto scores = outcome.scores(); !scores.empty()) {
-    const train::Gathered all(scores);
+    const train::FoldSummary all(scores);
     json["mean"] = json_of(all.mean);
     json["sd_of_cases"] = json_of(all.spread_of_cases);
     if (scores.size() > 1) json["sd_of_folds"] = json_of(all.spread_of_folds);
@@ -75,9 +75,9 @@ struct TrainArguments {
   std::vector<std::string> settings;
   bool resume = false;
 
-  train::Changes changes() const {
+  train::Overrides changes() const {
     try {
-      train::Changes all = recipe ? train::read_recipe(*recipe) : train::Changes();
+      train::Overrides all = recipe ? train::read_recipe(*recipe) : train::Overrides();
       for (const std::string& setting : settings) {
         const size_t sign = setting.find('=');
         if (sign == std::string::npos) fail("--set takes KEY=VALUE, not '{}'", setting);
@@ -131,7 +131,7 @@ void add_train(CLI::App& app, Session& session) {
                   "unet-cldice-euler, unet-cldice-boolean, unet-skeleton-recall; or a JSON file. "
                   "The defaults below are dtunet's")
       ->type_name("NAME|FILE");
-  const train::Changes usual = train::Recipe().settings();
+  const train::Overrides usual = train::Recipe().settings();
   const auto add_flag = [&](const std::string& key, const std::string& type,
                             const std::string& description) {
     command.add_option("--" + key, given->flags[key], description)->type_name(type);

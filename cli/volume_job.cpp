@@ -1,6 +1,6 @@
 #include "cli/volume_job.hpp"
 
-#include "io/volume_names.hpp"
+#include "io/volume/volume_names.hpp"
 #include "kernels/topology/components.hpp"
 #include "tensor/error.hpp"
 

@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "cli/command.hpp"
-#include "io/output_files.hpp"
-#include "io/volume.hpp"
+#include "io/files/output_files.hpp"
+#include "io/volume/volume.hpp"
 
 namespace dtunet::cli {
 

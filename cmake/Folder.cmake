@@ -41,7 +41,7 @@ function(dtunet_library name)
   set_target_properties(dtunet_${name} PROPERTIES UNITY_BUILD ${DTUNET_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# Lets `source` hold the files of `folder` through io/embed.hpp, and rebuilds it when they change.
+# Lets `source` hold the files of `folder` through io/files/embed.hpp, and rebuilds it when they change.
 function(dtunet_embed source folder)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
   set_source_files_properties(${source} PROPERTIES

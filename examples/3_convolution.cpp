@@ -7,7 +7,7 @@
 
 using namespace dtunet;
 using namespace dtunet::autograd;
-using kernels::Sampling;
+using kernels::ConvMode;
 
 constexpr int kSide = 5;
 const Shape kVolume{1, kSide, kSide, kSide, 1};  // [samples, depth, height, width, channels]
@@ -36,7 +36,7 @@ int main() {
   const Variable image = Variable::parameter(uniform(kVolume, 1));
   const Variable filter = Variable::parameter(uniform(kFilter, 2));
   const Tensor upstream = uniform(kVolume, 3);
-  const Variable result = convolve({image}, filter, {}, Sampling::same);
+  const Variable result = conv3d({image}, filter, {}, ConvMode::stride1);
   backward(sum_to(result * upstream));
 
   const std::vector<double> x = elements(image), w = elements(filter), dy = elements(upstream);
@@ -51,6 +51,6 @@ int main() {
   expect_same(filter.gradient(), Tensor::from(dw, kFilter), "dw by hand");
 
   const Tensor mirrored = Tensor::from<double>({w.rbegin(), w.rend()}, kFilter);
-  const Variable gathered = convolve({upstream}, mirrored, {}, Sampling::same);
+  const Variable gathered = conv3d({upstream}, mirrored, {}, ConvMode::stride1);
   expect_same(image.gradient(), gathered, "dx by the mirrored filter");
 }

@@ -60,7 +60,7 @@ int main() {
   // The share of a loss's pull on the gap that falls on the 3 of its 27 voxels that join the ends.
   const auto share_on_axis = [&](const auto& loss) {
     backward(loss(gap));
-    const Variable pull = gap.take_gradient() * volume<double>(in_gap);
+    const Variable pull = gap.take_grad() * volume<double>(in_gap);
     return item(sum_to(pull * volume<double>(on_axis)) / sum_to(pull));
   };
   fmt::print("of the gradient in the gap, the axis gets {:.0f} % from Dice, {:.0f} % from clDice\n",

@@ -7,11 +7,11 @@
 
 #include "autograd/autograd.hpp"
 #include "expect.hpp"
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/formulas.cuh"
-#include "kernels/layer_name.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/formulas.cuh"
+#include "kernels/runtime/capture.hpp"
+#include "kernels/runtime/expect.hpp"
+#include "kernels/runtime/layer_name.hpp"
 
 using namespace dtunet;
 using namespace dtunet::autograd;
@@ -92,7 +92,7 @@ size_t measure(std::string_view name, const auto& op, Device device) {
   const Tensor x = uniform({1, 64, 64, 64, 8}, 1, DType::f32, device);
   const Tensor gate = uniform(x.shape(), 2, DType::f32, device);
   const Tensor dy = uniform(x.shape(), 3, DType::f32, device);
-  kernels::Recording step(device, [&] { return both_ways(op, x, gate, dy)[0]; });
+  kernels::Capture step(device, [&] { return both_ways(op, x, gate, dy)[0]; });
   std::chrono::duration<double, std::milli> best = std::chrono::hours(1);
   for (int run = 0; run < 5; ++run) {
     device.synchronize();

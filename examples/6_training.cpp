@@ -8,7 +8,7 @@
 
 using namespace dtunet;
 using namespace dtunet::autograd;
-using kernels::Sampling;
+using kernels::ConvMode;
 
 constexpr int kSide = 16;
 constexpr int kChannels = 8;
@@ -41,8 +41,8 @@ Variable small_weights(const Shape& shape, uint64_t seed) {
 }
 
 Variable network(const std::vector<Variable>& weights, const Tensor& image) {
-  const Variable hidden = convolve({image}, weights[0], weights[1], Sampling::same);
-  return convolve({leaky_relu(hidden, 0.1F)}, weights[2], weights[3], Sampling::same);
+  const Variable hidden = conv3d({image}, weights[0], weights[1], ConvMode::stride1);
+  return conv3d({leaky_relu(hidden, 0.1F)}, weights[2], weights[3], ConvMode::stride1);
 }
 
 /// Dice of the voxels above `level`, which a steep sigmoid turns into a mask.
@@ -59,11 +59,11 @@ int main() {
     const auto [image, lumen] = example(step);
     const Variable loss = dice_loss(network(weights, image), lumen);
     backward(loss);
-    for (Variable& w : weights) w = Variable::parameter((w - 0.3 * w.take_gradient()).value());
+    for (Variable& w : weights) w = Variable::parameter((w - 0.3 * w.take_grad()).value());
     if (step % 50 == 0) fmt::print("step {:3}  loss {:.3f}\n", step, item(loss));
   }
 
-  const NoGradient inference;
+  const NoGrad inference;
   const auto [image, lumen] = example(1000);
   double by_threshold = 0;
   for (int tenths = 0; tenths <= 20; ++tenths)

@@ -5,8 +5,8 @@ target_link_libraries(dtunet_fuzz_targets PUBLIC dtunet_io nlohmann_json::nlohma
 if(DTUNET_FUZZ)
   # The parsers above io/, without the engine that their libraries would bring along.
   set(parsers models/architecture.cpp models/settings.cpp train/checkpoint.cpp
-    train/dataset_json.cpp train/history.cpp train/recipe.cpp train/recipe_defaults.cpp
-    train/recipe_keys.cpp train/scores.cpp train/stages.cpp vessel/evaluation/statistics.cpp)
+    train/data/dataset_json.cpp train/history.cpp train/recipe/recipe.cpp train/recipe/recipe_defaults.cpp
+    train/recipe/recipe_keys.cpp train/scores.cpp train/recipe/stages.cpp vessel/evaluation/statistics.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
   add_executable(dtunet_fuzz ${parsers})
   target_link_libraries(dtunet_fuzz PRIVATE dtunet_fuzz_targets)

@@ -4,16 +4,16 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "io/centerlines/facts.hpp"
-#include "io/label_table.hpp"
 #include "io/safetensors.hpp"
-#include "io/volume.hpp"
-#include "io/volume_header.hpp"
+#include "io/volume/label_table.hpp"
+#include "io/volume/volume.hpp"
+#include "io/volume/volume_header.hpp"
 #include "models/settings.hpp"
 #include "train/checkpoint.hpp"
-#include "train/dataset_json.hpp"
-#include "train/recipe.hpp"
+#include "train/data/dataset_json.hpp"
+#include "train/recipe/recipe.hpp"
 
 namespace dtunet::fuzz {
 namespace {
@@ -133,7 +133,7 @@ io::Bytes write_checkpoint(const Path& /*path*/) {
       {.recipe = train::Recipe::with(train::read_recipe("cascade")),
        .cases = {{"one", true, 1, 2}},
        .model = {models::Settings::defaults(models::Modality::mr), tensors},
-       .optimiser = tensors,
+       .optimizer = tensors,
        .history = {{0.5, 0.25}, {1, 2}, {{2, {"one"}, {{0.5, 0.75}}}}},
        .processors = {1, 2}});
 }

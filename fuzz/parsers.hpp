@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 
 namespace dtunet::fuzz {
 

@@ -10,4 +10,4 @@ target_link_libraries(dtunet_io PRIVATE BZip2::BZip2
 # Debian's Boost would derive its hashes from std::unary_function, which C++17 removed.
 target_compile_definitions(dtunet_io PRIVATE BOOST_NO_CXX98_FUNCTION_BASE)
 # On its own, so that the linker leaves signal handlers out of the libraries.
-set_source_files_properties(interrupts.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(files/interrupts.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 
 namespace dtunet::io {
 

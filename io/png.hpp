@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 
 namespace dtunet::io {
 

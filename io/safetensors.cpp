@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/json.hpp"
-#include "io/json_input.hpp"
+#include "io/text/json.hpp"
+#include "io/text/json_input.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 #include "tensor/tensor.hpp"
 
 namespace dtunet::io {

@@ -1,3 +1,3 @@
 dtunet_library(layers dtunet_autograd)
 # On its own, so that the linker leaves it out of a library that only infers.
-set_source_files_properties(optimiser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(optimizer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,9 +4,9 @@
 
 #include "autograd/arithmetic.hpp"
 #include "autograd/convolution.hpp"
-#include "kernels/nn/normalise.hpp"
-#include "kernels/recording.hpp"
-#include "kernels/switches.hpp"
+#include "kernels/nn/norm.hpp"
+#include "kernels/runtime/capture.hpp"
+#include "kernels/runtime/switches.hpp"
 #include "kernels/volume/crop.hpp"
 #include "layers/unfused.hpp"
 
@@ -38,11 +38,11 @@ Convolution::Convolution(Parameters& parameters, const std::string& name,
       fused_(kernels::switches().fusion),
       outputs_(options.outputs),
       may_pad_(options.may_pad),
-      sampling_(options.sampling),
+      mode_(options.mode),
       slope_(options.norm ? options.norm->slope : 1) {
-  if (parameters.training) training_ = parameters.training->peers;
+  if (parameters.training) training_ = parameters.training->process_group;
   const kernels::ConvolutionProblem sizes{
-      .sampling = sampling_, .inputs = {options.inputs}, .outputs = outputs_};
+      .mode = mode_, .inputs = {options.inputs}, .outputs = outputs_};
   weight_ = take_weight(parameters, name, sizes.weight_shape(), kernels::kTaps * options.inputs);
   if (options.bias) bias_ = parameters.take(name + ".bias", {outputs_}, 0, 0);
   if (options.norm) {
@@ -59,10 +59,10 @@ Variable Convolution::operator()(const std::vector<Variable>& inputs) {
   const LayerScope scope(name_);
   if (!fused_) return run_unfused(inputs);
   if (!training_) return folded_for(inputs)(autograd::values_of(inputs));
-  if (!norm_) return autograd::convolve(inputs, weight_, bias_, sampling_);
+  if (!norm_) return autograd::conv3d(inputs, weight_, bias_, mode_);
   // The norm takes any bias away again, so the bias's gradient is zero and need not be summed.
-  const Variable y = autograd::convolve(inputs, weight_, bias_.value(), sampling_);
-  return autograd::normalise_batch(y, *norm_, slope_, *training_);
+  const Variable y = autograd::conv3d(inputs, weight_, bias_.value(), mode_);
+  return autograd::batch_norm(y, *norm_, slope_, *training_);
 }
 
 autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
@@ -71,7 +71,7 @@ autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
     const Variable y = run_unfused(inputs);
     return {y, kernels::moments_of(y.value())};
   }
-  if (training_) return autograd::convolve_and_measure(inputs, weight_, bias_, sampling_);
+  if (training_) return autograd::conv3d_with_moments(inputs, weight_, bias_, mode_);
   autograd::Measured result;
   result.values = folded_for(inputs)(autograd::values_of(inputs), &result.moments);
   return result;
@@ -79,29 +79,29 @@ autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
 
 Variable Convolution::run_unfused(const std::vector<Variable>& inputs) {
   const Variable x = unfused::joined(inputs);
-  Variable y = training_ ? autograd::convolve({x}, weight_, {}, sampling_)
+  Variable y = training_ ? autograd::conv3d({x}, weight_, {}, mode_)
                          : Variable(folded_for({x})({x.value()}));
   if (!norm_) return unfused::add_bias(y, bias_);
   y = unfused::add_bias(y, bias_.value());
-  y = training_ ? autograd::normalise_batch(y, *norm_, 1, *training_)
+  y = training_ ? autograd::batch_norm(y, *norm_, 1, *training_)
                 : Variable(kernels::batch_norm(y.value(), norm_->state()));
   return leaky_relu(y, slope_);
 }
 
 const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>& inputs) {
-  kernels::ConvolutionProblem problem = autograd::problem_of(inputs, outputs_, sampling_);
+  kernels::ConvolutionProblem problem = autograd::problem_of(inputs, outputs_, mode_);
   if (fused_) problem.slope = slope_;
   // Tensor cores read bf16 channels in eights.
   if (fused_ && may_pad_ && problem.dtype == DType::bf16 && outputs_ == 4) problem.outputs = 8;
   for (const auto& known : folded_) {
     if (known->problem() == problem) return *known;
   }
-  const kernels::OutsideRecording once;
+  const kernels::OutsideCapture once;
   kernels::WeightAndBias own{weight_.value(), fused_ ? bias_.value() : Tensor()};
   if (fused_ && norm_)
-    own = kernels::fold_batch_norm(own, sampling_ == Sampling::doubling ? 1 : 0, norm_->state());
+    own = kernels::fold_batch_norm(own, mode_ == ConvMode::transposed ? 1 : 0, norm_->state());
   const bool padded_input = own.weight.size(1) == 4 && problem.inputs == std::vector<int64_t>{8};
-  if (problem.outputs != outputs_ || (padded_input && sampling_ == Sampling::same))
+  if (problem.outputs != outputs_ || (padded_input && mode_ == ConvMode::stride1))
     own = padded_for(problem, own);
   auto folded = kernels::Convolution::create(problem, kernels::best_engine(problem));
   folded->load(own.weight, own.bias);

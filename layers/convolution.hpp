@@ -5,18 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "autograd/normalise.hpp"
+#include "autograd/norm.hpp"
 #include "kernels/conv/convolution.hpp"
-#include "kernels/layer_name.hpp"
+#include "kernels/runtime/layer_name.hpp"
 #include "layers/parameters.hpp"
 
 namespace dtunet::layers {
 
+using kernels::ConvMode;
 using kernels::LayerName;
 using kernels::LayerScope;
-using kernels::Sampling;
 
-/// `name.weight`. A new one has He's initialisation, which keeps the variance of activations from
+/// `name.weight`. A new one has He's initialization, which keeps the variance of activations from
 /// layer to layer.
 Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
                      int64_t fan_in);
@@ -24,7 +24,7 @@ Variable take_weight(Parameters& parameters, const std::string& name, const Shap
 struct ConvolutionOptions {
   int64_t inputs;
   int64_t outputs;
-  Sampling sampling = Sampling::same;
+  ConvMode mode = ConvMode::stride1;
   bool bias = true;
 
   /// The batch norm and leaky ReLU that follow.
@@ -59,9 +59,9 @@ class Convolution {
   bool fused_;
   int64_t outputs_;
   bool may_pad_;
-  Sampling sampling_;
+  ConvMode mode_;
   float slope_;
-  std::optional<kernels::Peers> training_;
+  std::optional<kernels::ProcessGroup> training_;
   Variable weight_;
   Variable bias_;
   std::optional<autograd::BatchNorm> norm_;

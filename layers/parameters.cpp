@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/random.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::layers {

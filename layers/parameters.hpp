@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "autograd/variable.hpp"
-#include "kernels/peers.hpp"
+#include "kernels/runtime/process_group.hpp"
 
 namespace dtunet::layers {
 
@@ -26,7 +26,7 @@ class Parameters {
 
   struct Training {
     std::vector<std::string> frozen{};  // names that start with one of these get no gradient
-    kernels::Peers peers{};
+    kernels::ProcessGroup process_group{};
     Tensor norms_settled{};  // as `BatchNormState::settled`
   };
   /// Set it before constructing a network that is to be trained. Otherwise it is for inference.

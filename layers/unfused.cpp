@@ -3,7 +3,7 @@
 #include "autograd/arithmetic.hpp"
 #include "autograd/pooling.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/nn/normalise.hpp"
+#include "kernels/nn/norm.hpp"
 
 namespace dtunet::layers::unfused {
 namespace {
@@ -33,15 +33,14 @@ Variable add_bias(const Variable& y, const Variable& bias) {
   });
 }
 
-Variable normalise_instances(const autograd::Measured& x, const autograd::InstanceNorm& norm,
-                             float slope) {
-  return leaky_relu(autograd::normalise_instances(x, norm, 1), slope);
+Variable instance_norm(const autograd::Measured& x, const autograd::InstanceNorm& norm,
+                       float slope) {
+  return leaky_relu(autograd::instance_norm(x, norm, 1), slope);
 }
 
-Variable normalise_and_project(const autograd::Measured& x, const autograd::InstanceNorm& norm,
-                               float slope, const Variable& weight, const Variable& bias) {
-  const Variable wide =
-      convert(unfused::normalise_instances(x, norm, slope), weight.value().dtype());
+Variable instance_norm_and_project(const autograd::Measured& x, const autograd::InstanceNorm& norm,
+                                   float slope, const Variable& weight, const Variable& bias) {
+  const Variable wide = convert(unfused::instance_norm(x, norm, slope), weight.value().dtype());
   return convert(add_bias(linear(wide, weight), bias), x.values.value().dtype());
 }
 
@@ -50,13 +49,13 @@ Variable gated(const Variable& x, const Variable& gate) {
   return x * convert(reshape(gate, {like.size(0), 1, 1, 1, like.size(-1)}), like.dtype());
 }
 
-Variable pool_over_channels(const Variable& gated, const Variable& gate) {
+Variable channel_pool(const Variable& gated, const Variable& gate) {
   const Tensor ones = kernels::affine(gate.value(), 0, 1);
-  return autograd::pool_over_channels(gated, ones);
+  return autograd::channel_pool(gated, ones);
 }
 
-Variable attend(const Variable& x, const Variable& gated, const Variable& spatial_gate,
-                float slope) {
+Variable cbam_gate(const Variable& x, const Variable& gated, const Variable& spatial_gate,
+                   float slope) {
   return leaky_relu(x + gated * convert(spatial_gate, x.value().dtype()), slope);
 }
 

@@ -1,6 +1,6 @@
 #include "models/builtin.hpp"
 
-#include "io/embed.hpp"
+#include "io/files/embed.hpp"
 
 DTUNET_EMBED(ct, "ct.safetensors")
 DTUNET_EMBED(mr, "mr.safetensors")

@@ -8,9 +8,9 @@
 namespace dtunet::models {
 namespace {
 
+using layers::ConvMode;
 using layers::Convolution;
 using layers::Parameters;
-using layers::Sampling;
 
 constexpr int kLevels = 3;
 constexpr float kSlope = 0.2F;
@@ -18,12 +18,12 @@ constexpr int64_t kLeastWidth = 4;  // below it, channel attention has no hidden
 
 /// Convolution, batch norm and leaky ReLU.
 Convolution unit(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs,
-                 Sampling sampling = Sampling::same, bool may_pad = false) {
+                 ConvMode mode = ConvMode::stride1, bool may_pad = false) {
   return {parameters,
-          name + (sampling == Sampling::same ? ".conv1" : ".deconv1"),
+          name + (mode == ConvMode::stride1 ? ".conv1" : ".deconv1"),
           {.inputs = inputs,
            .outputs = outputs,
-           .sampling = sampling,
+           .mode = mode,
            .norm = {{name + ".bn1", kSlope}},
            .may_pad = may_pad}};
 }
@@ -32,7 +32,7 @@ Convolution unit(Parameters& parameters, const std::string& name, int64_t inputs
 
 DTUNet::TwoConvolutions::TwoConvolutions(Parameters& parameters, const std::string& name,
                                          int64_t inputs, int64_t middle, int64_t outputs)
-    : first(unit(parameters, name + ".0", inputs, middle, Sampling::same, /*may_pad=*/true)),
+    : first(unit(parameters, name + ".0", inputs, middle, ConvMode::stride1, /*may_pad=*/true)),
       second(unit(parameters, name + ".1", middle, outputs)) {}
 
 Variable DTUNet::TwoConvolutions::operator()(std::vector<Variable> inputs) {
@@ -63,7 +63,7 @@ DTUNet::DTUNet(Parameters& parameters, const Architecture& architecture) {
       const int64_t channels = 8 * width >> level;
       const std::string number = std::to_string(level + 1) + suffix;
       decoder.grow.push_back(
-          unit(parameters, "trans_" + number, channels, channels, Sampling::doubling));
+          unit(parameters, "trans_" + number, channels, channels, ConvMode::transposed));
       decoder.refine.emplace_back(parameters, "up_" + number, channels + channels / 2, channels / 2,
                                   channels / 2);
     }

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 #include "layers/parameters.hpp"
 #include "models/settings.hpp"
 #include "tensor/error.hpp"

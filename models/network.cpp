@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "models/cascade.hpp"
 #include "models/dtunet.hpp"
 #include "tensor/error.hpp"

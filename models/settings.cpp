@@ -5,10 +5,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/json.hpp"
-#include "io/json_input.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "io/text/json.hpp"
+#include "io/text/json_input.hpp"
+#include "io/text/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {

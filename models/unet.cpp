@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "kernels/switches.hpp"
+#include "kernels/runtime/switches.hpp"
 #include "layers/unfused.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
 namespace {
 
+using layers::ConvMode;
 using layers::Parameters;
-using layers::Sampling;
 
 constexpr int kUNetLevels = 4;
 constexpr float kUNetSlope = 0.1F;
@@ -26,9 +26,9 @@ std::vector<Variable> hand_over(Variables... variables) {
 }  // namespace
 
 UNet::Unit::Unit(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs,
-                 Sampling sampling)
+                 ConvMode mode)
     : convolution(parameters, name + ".conv",
-                  {.inputs = inputs, .outputs = outputs, .sampling = sampling, .bias = false}),
+                  {.inputs = inputs, .outputs = outputs, .mode = mode, .bias = false}),
       norm{parameters.take(name + ".adn.N.weight", {outputs}, 1, 1),
            parameters.take(name + ".adn.N.bias", {outputs}, 0, 0)},
       norm_name(name + ".adn") {
@@ -40,8 +40,8 @@ Variable UNet::Unit::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = convolution.measure(inputs);
   inputs.clear();
   const layers::LayerScope scope(norm_name);
-  if (!kernels::switches().fusion) return layers::unfused::normalise_instances(y, norm, kUNetSlope);
-  return normalise_instances(y, norm, kUNetSlope);
+  if (!kernels::switches().fusion) return layers::unfused::instance_norm(y, norm, kUNetSlope);
+  return instance_norm(y, norm, kUNetSlope);
 }
 
 // The names are those of the published checkpoints.
@@ -52,7 +52,7 @@ UNet::UNet(Parameters& parameters, const std::string& prefix, int64_t inputs, in
     const int64_t channels = width << level;
     const std::string name = fmt::format("{}conv{}", prefix, level + 1);
     encoder_.push_back({{parameters, name + ".conv1", level == 0 ? inputs : channels / 2, channels,
-                         level == 0 ? Sampling::same : Sampling::halving},
+                         level == 0 ? ConvMode::stride1 : ConvMode::stride2},
                         {parameters, name + ".conv2", channels, channels}});
   }
   for (int level = 1; level < kUNetLevels; ++level) {
@@ -61,7 +61,7 @@ UNet::UNet(Parameters& parameters, const std::string& prefix, int64_t inputs, in
     decoder_.push_back(
         {{parameters,
           name + ".conv_trans.conv",
-          {.inputs = 2 * channels, .outputs = channels, .sampling = Sampling::doubling}},
+          {.inputs = 2 * channels, .outputs = channels, .mode = ConvMode::transposed}},
          {parameters, name + ".conv1", 2 * channels, channels},
          {parameters, name + ".conv2", channels, channels}});
   }
@@ -95,9 +95,9 @@ Variable UNet::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = last.convolution.measure({x});
   const layers::LayerScope scope(head_name_);
   if (!kernels::switches().fusion)
-    return layers::unfused::normalise_and_project(y, last.norm, kUNetSlope, head_weight_,
-                                                  head_bias_);
-  return normalise_and_project(y, last.norm, kUNetSlope, head_weight_, head_bias_);
+    return layers::unfused::instance_norm_and_project(y, last.norm, kUNetSlope, head_weight_,
+                                                      head_bias_);
+  return instance_norm_and_project(y, last.norm, kUNetSlope, head_weight_, head_bias_);
 }
 
 }  // namespace dtunet::models

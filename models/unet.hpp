@@ -24,7 +24,7 @@ class UNet {
   /// Convolution, instance norm and leaky ReLU.
   struct Unit {
     Unit(layers::Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs,
-         layers::Sampling sampling = layers::Sampling::same);
+         layers::ConvMode mode = layers::ConvMode::stride1);
     Variable operator()(std::vector<Variable> inputs);
 
     layers::Convolution convolution;

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/json.hpp"
 #include "io/safetensors.hpp"
+#include "io/text/json.hpp"
 #include "models/file_keys.hpp"
 
 namespace dtunet::train {
@@ -20,7 +20,7 @@ using nlohmann::json;
 
 const std::string kVersion = "1";
 const std::string kWeights = "weights/";
-const std::string kOptimiser = "optimiser/";
+const std::string kOptimizer = "optimiser/";
 
 layers::StateDict tensors_under(const std::string& prefix, const io::TensorFile& file) {
   layers::StateDict tensors;
@@ -43,7 +43,7 @@ Checkpoint checkpoint_from(const io::TensorFile& file) {
                           .cases = json::parse(metadata.at("cases")),
                           .model = {models::Settings::from_json(metadata.at("settings")),
                                     tensors_under(kWeights, file)},
-                          .optimiser = tensors_under(kOptimiser, file),
+                          .optimizer = tensors_under(kOptimizer, file),
                           .history = {file.tensors.at("losses").to_vector<float>(),
                                       file.tensors.at("seconds").to_vector<float>(),
                                       json::parse(metadata.at("validations"))},
@@ -74,7 +74,7 @@ io::Bytes encode_checkpoint(const Checkpoint& checkpoint) {
                                    {"validations", io::json_text<json>(history.validations)}}};
   for (const auto& [name, tensor] : checkpoint.model.weights)
     file.tensors[kWeights + name] = tensor;
-  for (const auto& [name, tensor] : checkpoint.optimiser) file.tensors[kOptimiser + name] = tensor;
+  for (const auto& [name, tensor] : checkpoint.optimizer) file.tensors[kOptimizer + name] = tensor;
   return io::encode_safetensors(file);
 }
 

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "models/model_file.hpp"
-#include "train/fingerprints.hpp"
+#include "train/data/fingerprints.hpp"
 #include "train/history.hpp"
-#include "train/recipe.hpp"
+#include "train/recipe/recipe.hpp"
 
 namespace dtunet::train {
 
@@ -23,7 +23,7 @@ struct Checkpoint {
   Recipe recipe;
   std::vector<Fingerprint> cases;
   models::Model model;  // with the description that it had before the first step
-  layers::StateDict optimiser;
+  layers::StateDict optimizer;
   History history;
   Processors processors;
 };

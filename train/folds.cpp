@@ -4,15 +4,15 @@
 #include <optional>
 #include <utility>
 
-#include "io/interrupts.hpp"
-#include "io/output_files.hpp"
-#include "kernels/precision.hpp"
+#include "io/files/interrupts.hpp"
+#include "io/files/output_files.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "models/builtin.hpp"
-#include "train/prepared_case.hpp"
-#include "train/recipe_defaults.hpp"
-#include "train/starting_model.hpp"
-#include "vessel/extractor.hpp"
-#include "vessel/model_choice.hpp"
+#include "train/data/prepared_case.hpp"
+#include "train/recipe/recipe_defaults.hpp"
+#include "train/recipe/starting_model.hpp"
+#include "vessel/inference/extractor.hpp"
+#include "vessel/inference/model_choice.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -40,7 +40,7 @@ std::optional<Recipe> recipe_in_force(const RunPaths& paths) {
   return recipe;
 }
 
-Recipe resolve_recipe(Changes changes, const RunPaths& paths, const RunContext& context) {
+Recipe resolve_recipe(Overrides changes, const RunPaths& paths, const RunContext& context) {
   // Only a resumed run gets here with files in its folder.
   if (fs::exists(paths.recipe)) changes = overlay(read_recipe(paths.recipe), changes);
   const std::optional<Recipe> earlier = recipe_in_force(paths);

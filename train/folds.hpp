@@ -10,7 +10,7 @@ namespace dtunet::train {
 struct TrainingRequest {
   std::filesystem::path data_set;
   std::filesystem::path folder;
-  Changes changes;  // to the default recipe, to the model to fine-tune, or to the resumed run
+  Overrides changes;  // to the default recipe, to the model to fine-tune, or to the resumed run
   bool resume = false;
 };
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "train/stages.hpp"
+#include "train/recipe/stages.hpp"
 
 namespace dtunet::train {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "train/recipe.hpp"
+#include "train/recipe/recipe.hpp"
 #include "train/scores.hpp"
 
 namespace dtunet::train {

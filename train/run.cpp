@@ -4,16 +4,16 @@
 #include <chrono>
 #include <cmath>
 
-#include "io/interrupts.hpp"
-#include "io/output_files.hpp"
+#include "io/files/interrupts.hpp"
+#include "io/files/output_files.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "train/curves.hpp"
-#include "train/mixed_source.hpp"
 #include "train/phantom/source.hpp"
-#include "train/sampler.hpp"
-#include "train/stages.hpp"
-#include "train/starting_model.hpp"
+#include "train/recipe/stages.hpp"
+#include "train/recipe/starting_model.hpp"
+#include "train/sampling/mixed_source.hpp"
+#include "train/sampling/sampler.hpp"
 #include "train/validation.hpp"
 
 namespace dtunet::train {
@@ -117,7 +117,7 @@ class Loop {
       if (later.begin > first_step_) enter(later, state.model.weights);
     }
     enter(stage_at(recipe_, first_step_), state.model.weights);
-    if (first_step_ > stage_.begin) learner_->restore_optimiser(state.optimiser);
+    if (first_step_ > stage_.begin) train_step_->restore_optimizer(state.optimizer);
     if (context.leads() && follows_widest_vessel(recipe_))
       context.listener.note(describe_soft_iterations(*patches_));
   }
@@ -138,24 +138,24 @@ class Loop {
 
  private:
   void enter(const StageSpan& stage, const layers::StateDict& weights) {
-    LearnerOptions options = learner_options(recipe_, state_.model.settings.architecture, stage,
-                                             patches_->soft_iterations());
-    options.objective.rank = context_.ranks.rank();
-    options.peers = peers_;
-    learner_.emplace(options, weights, patches_->batch());
+    TrainStepOptions options = train_step_options(recipe_, state_.model.settings.architecture,
+                                                  stage, patches_->soft_iterations());
+    options.criterion.rank = context_.ranks.rank();
+    options.process_group = process_group_;
+    train_step_.emplace(options, weights, patches_->batch());
     stage_ = stage;
   }
 
   void step() {
     const int64_t number = history_.steps();
-    if (number == stage_.end) enter(stage_at(recipe_, number), learner_->weights());
+    if (number == stage_.end) enter(stage_at(recipe_, number), train_step_->weights());
     if (context_.leads() && (number == stage_.begin || number == first_step_) &&
         recipe_.architecture == models::Architecture::Kind::cascade) {
       context_.listener.note(fmt::format("{} stage: steps {} to {}", name_of(stage_.stage),
                                          stage_.begin + 1, stage_.end));
     }
     const Clock::time_point start = Clock::now();
-    const Tensor& queued = learner_->step(number - stage_.begin);
+    const Tensor& queued = train_step_->step(number - stage_.begin);
     // Reading the loss waits for the GPU, so the next patches are queued before that.
     patches_->draw(number + 1);
     if (context_.device.is_cuda()) patches_->prefetch(number + kPrefetchedSteps);
@@ -223,10 +223,10 @@ class Loop {
   void fetch_state() {
     if (fetched_step_ == history_.steps()) return;
     fetched_step_ = history_.steps();
-    state_.model.weights = learner_->weights();
-    state_.optimiser = learner_->optimiser_state();
+    state_.model.weights = train_step_->weights();
+    state_.optimizer = train_step_->optimizer_state();
     const auto finite = [](float value) { return std::isfinite(value); };
-    for (const layers::StateDict* tensors : {&state_.model.weights, &state_.optimiser}) {
+    for (const layers::StateDict* tensors : {&state_.model.weights, &state_.optimizer}) {
       for (const auto& named : *tensors) {
         if (!std::ranges::all_of(named.second.span<const float>(), finite))
           diverged(named.first + " is", history_.steps());
@@ -289,9 +289,9 @@ class Loop {
   const RunContext& context_;
   DType precision_;
   std::unique_ptr<PatchSource> patches_;
-  kernels::Peers peers_ = context_.ranks.peers(context_.device);
+  kernels::ProcessGroup process_group_ = context_.ranks.process_group(context_.device);
   StageSpan stage_{};
-  std::optional<Learner> learner_;
+  std::optional<TrainStep> train_step_;
   Validator validate_;
 
   const int64_t first_step_ = history_.steps();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "train/checkpoint.hpp"
-#include "train/ranks.hpp"
+#include "train/distributed/ranks.hpp"
 #include "train/run_folder.hpp"
 
 namespace dtunet::train {

@@ -5,8 +5,8 @@
 
 #include <sys/stat.h>
 
-#include "io/file_lock.hpp"
-#include "io/output_files.hpp"
+#include "io/files/file_lock.hpp"
+#include "io/files/output_files.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::train {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "io/csv.hpp"
+#include "io/text/csv.hpp"
 #include "vessel/evaluation/statistics.hpp"
 
 namespace dtunet::train {
@@ -28,7 +28,7 @@ Score spread(const std::vector<Score>& scores) {
   return scores.size() < 2 ? Score() : statistic_of(scores, vessel::evaluation::standard_deviation);
 }
 
-Gathered::Gathered(const std::vector<FoldScores>& folds) {
+FoldSummary::FoldSummary(const std::vector<FoldScores>& folds) {
   std::vector<Score> cases;
   std::vector<Score> means;
   for (const FoldScores& fold : folds) {
@@ -52,7 +52,7 @@ std::string scores_csv(const std::vector<FoldScores>& folds) {
   }
   for (const auto& [fold, best] : folds)
     add(fmt::format("fold,{},{},", fold, best.step), mean(best.scores));
-  const Gathered all(folds);
+  const FoldSummary all(folds);
   add("mean,,,", all.mean);
   add("sd_of_cases,,,", all.spread_of_cases);
   if (folds.size() > 1) add("sd_of_folds,,,", all.spread_of_folds);

@@ -36,15 +36,15 @@ Score mean(const std::vector<Score>& scores);
 Score spread(const std::vector<Score>& scores);
 
 /// Over the validation cases of several folds.
-struct Gathered {
-  explicit Gathered(const std::vector<FoldScores>& folds);
+struct FoldSummary {
+  explicit FoldSummary(const std::vector<FoldScores>& folds);
 
   Score mean;
   Score spread_of_cases;
   Score spread_of_folds;
 };
 
-/// A row for each case, one for each fold, and those of `Gathered`.
+/// A row for each case, one for each fold, and those of `FoldSummary`.
 std::string scores_csv(const std::vector<FoldScores>& folds);
 
 }  // namespace dtunet::train

@@ -3,13 +3,13 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
-#include "vessel/model_choice.hpp"
+#include "vessel/inference/model_choice.hpp"
 
 namespace dtunet::train {
 namespace {
 
-using kernels::both;
 using kernels::count_foreground;
+using kernels::logical_and;
 
 constexpr float kOverlapVoxels = 2;
 
@@ -20,20 +20,21 @@ double share(int64_t hits, const Tensor& a, const Tensor& b) {
 }
 
 int64_t count_near(const Tensor& line, const Tensor& other) {
-  return count_foreground(both(line, kernels::dilate(other, kOverlapVoxels)));
+  return count_foreground(logical_and(line, kernels::dilate(other, kOverlapVoxels)));
 }
 
 }  // namespace
 
 Score score(const Tensor& lumen, const Tensor& centerline, const CaseVolumes& truth) {
   const auto in_region = [&](const Tensor& mask) {
-    return truth.region.defined() ? both(mask, truth.region) : mask;
+    return truth.region.defined() ? logical_and(mask, truth.region) : mask;
   };
   const Tensor vessels = in_region(lumen);
   const Tensor line = in_region(centerline);
-  return {.dice = share(2 * count_foreground(both(vessels, truth.lumen)), vessels, truth.lumen),
-          .overlap = share(count_near(line, truth.centerline) + count_near(truth.centerline, line),
-                           line, truth.centerline)};
+  return {
+      .dice = share(2 * count_foreground(logical_and(vessels, truth.lumen)), vessels, truth.lumen),
+      .overlap = share(count_near(line, truth.centerline) + count_near(truth.centerline, line),
+                       line, truth.centerline)};
 }
 
 CaseVolumes Validator::truth_of(const Case& files) {

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "train/dataset.hpp"
+#include "train/data/dataset.hpp"
 #include "train/scores.hpp"
-#include "vessel/extractor.hpp"
+#include "vessel/inference/extractor.hpp"
 
 namespace dtunet::train {
 

@@ -5,7 +5,7 @@
 #include "autograd/losses.hpp"
 #include "autograd/simple_skeleton.hpp"
 #include "autograd/soft_skeleton.hpp"
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/topology/thinning.hpp"
 #include "models/cascade.hpp"
 #include "train/phantom/head.hpp"
@@ -34,7 +34,7 @@ Step record_cldice(Device device, const std::function<Variable(const Variable&)>
                           const Variable probability = Variable::parameter(batch.image);
                           backward(autograd::cldice_loss(probability, skeleton(probability),
                                                          batch.lumen, batch.centerline));
-                          return probability.take_gradient();
+                          return probability.take_grad();
                         });
 }
 
@@ -63,7 +63,7 @@ Workload training_workload(Kind kind, const CaseOptions& options) {
 Step training_case(Kind kind, const CaseOptions& options) {
   return training_step(
       training_workload(kind, options),
-      {.objective = {.loss = train::Loss::topology_aware}, .frozen = {models::Cascade::kSkeleton}});
+      {.criterion = {.loss = train::Loss::topology_aware}, .frozen = {models::Cascade::kSkeleton}});
 }
 
 std::function<Tensor()> prepare_case(const std::string& name, const CaseOptions& options) {

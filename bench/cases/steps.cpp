@@ -5,9 +5,9 @@
 #include <cmath>
 #include <memory>
 
-#include "kernels/layer_name.hpp"
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/random.hpp"
+#include "kernels/runtime/layer_name.hpp"
 #include "kernels/volume/maps.hpp"
 #include "models/network.hpp"
 #include "tensor/error.hpp"
@@ -27,8 +27,8 @@ Tensor random_images(const Shape& shape, DType dtype, Device device) {
 }  // namespace
 
 Step Step::recorded(Device device, std::function<Tensor()> work) {
-  const auto recording = std::make_shared<kernels::Recording>(device, std::move(work));
-  return {[recording] { return recording->replay(); }, recording->launches()};
+  const auto capture = std::make_shared<kernels::Capture>(device, std::move(work));
+  return {[capture] { return capture->replay(); }, capture->launches()};
 }
 
 Step inference_step(const Workload& workload) {
@@ -41,12 +41,13 @@ Step inference_step(const Workload& workload) {
   });
 }
 
-Step training_step(const Workload& workload, train::LearnerOptions learning) {
+Step training_step(const Workload& workload, train::TrainStepOptions learning) {
   learning.architecture = workload.architecture;
-  const auto learner = std::make_shared<train::Learner>(
+  const auto train_step = std::make_shared<train::TrainStep>(
       learning, weights_of(workload),
       random_batch(workload.images, workload.precision, workload.device));
-  return {[learner, step = 0]() mutable { return learner->step(step++); }, learner->launches()};
+  return {[train_step, step = 0]() mutable { return train_step->step(step++); },
+          train_step->launches()};
 }
 
 train::Batch random_batch(const Shape& shape, DType dtype, Device device) {

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "kernels/recording.hpp"
-#include "train/learner.hpp"
+#include "kernels/runtime/capture.hpp"
+#include "train/train_step.hpp"
 
 // A network's step on random patches, and how it is timed.
 namespace dtunet::bench {
@@ -29,7 +29,7 @@ struct Step {
 Step inference_step(const Workload& workload);
 
 /// Gives the loss. The workload's architecture takes the place of that in `learning`.
-Step training_step(const Workload& workload, train::LearnerOptions learning = {});
+Step training_step(const Workload& workload, train::TrainStepOptions learning = {});
 
 /// Labels of about a brain's density, at random.
 train::Batch random_batch(const Shape& shape, DType dtype, Device device);

@@ -5,8 +5,8 @@
 
 #include "bench/profile/best_time.hpp"
 #include "bench/profile/roofline.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/lanes.cuh"
 #include "kernels/nn/elementwise.hpp"
 
 namespace dtunet::bench {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/profile/outputs.hpp"
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::bench {

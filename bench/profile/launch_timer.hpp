@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/launch.hpp"
+#include "kernels/runtime/launch.hpp"
 
 namespace dtunet::bench {
 

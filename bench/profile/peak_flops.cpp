@@ -8,8 +8,8 @@
 #include "bench/profile/best_time.hpp"
 #include "bench/profile/roofline.hpp"
 #include "kernels/conv/vendor.hpp"
-#include "kernels/precision.hpp"
-#include "kernels/random.hpp"
+#include "kernels/device/random.hpp"
+#include "kernels/runtime/precision.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -6,8 +6,8 @@
 
 #include "bench/cases/steps.hpp"
 #include "bench/profile/roofline.hpp"
-#include "kernels/layer_name.hpp"
-#include "kernels/switches.hpp"
+#include "kernels/runtime/layer_name.hpp"
+#include "kernels/runtime/switches.hpp"
 
 // Where a step's time goes. docs/profiling.md defines the figures.
 namespace dtunet::bench {

@@ -8,7 +8,7 @@
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/lengths.hpp"
 #include "io/overrides.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {

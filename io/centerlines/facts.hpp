@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 namespace dtunet::io {
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 
-// The readers and writers behind io/centerlines.hpp. Their messages leave out the file's name.
+// The readers and writers behind io/centerlines/centerlines.hpp. Their messages leave out the
+// file's name.
 namespace dtunet::io {
 
 /// Lines with the file's own numbers. A radius of 0 is unknown.

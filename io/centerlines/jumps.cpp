@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "io/centerlines/lengths.hpp"
+#include "io/centerlines/point_cloud.hpp"
 #include "io/overrides.hpp"
-#include "io/point_cloud.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 namespace dtunet::io {
 

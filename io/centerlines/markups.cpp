@@ -4,9 +4,9 @@
 
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/jumps.hpp"
-#include "io/csv.hpp"
-#include "io/json_input.hpp"
-#include "io/text.hpp"
+#include "io/text/csv.hpp"
+#include "io/text/json_input.hpp"
+#include "io/text/text.hpp"
 
 // 3D Slicer's markups, as JSON and in the older .fcsv.
 namespace dtunet::io {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "io/centerlines/lengths.hpp"
-#include "io/point_cloud.hpp"
+#include "io/centerlines/point_cloud.hpp"
 
 namespace dtunet::io {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 namespace dtunet::io {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 
 namespace dtunet::io {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/centerlines/formats.hpp"
-#include "io/csv.hpp"
+#include "io/text/csv.hpp"
 
 namespace dtunet::io {
 

@@ -5,7 +5,7 @@
 
 #include "io/centerlines/formats.hpp"
 #include "io/centerlines/network.hpp"
-#include "io/csv.hpp"
+#include "io/text/csv.hpp"
 
 namespace dtunet::io {
 namespace {

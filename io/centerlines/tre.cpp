@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/centerlines/formats.hpp"
-#include "io/csv.hpp"
+#include "io/text/csv.hpp"
 
 // TubeTK's tubes: a MetaIO scene, placed as ITK places it.
 namespace dtunet::io {

@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 
 namespace dtunet::io {
 namespace {

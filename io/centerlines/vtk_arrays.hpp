@@ -5,7 +5,7 @@
 
 #include <pugixml.hpp>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 
 // The arrays of VTK's XML files, in all their encodings.
 namespace dtunet::io {

@@ -9,7 +9,7 @@
 #include "io/centerlines/network.hpp"
 #include "io/centerlines/vtk_arrays.hpp"
 #include "io/limits.hpp"
-#include "io/text.hpp"
+#include "io/text/text.hpp"
 
 namespace dtunet::io {
 namespace {

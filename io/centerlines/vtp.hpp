@@ -4,8 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "io/bytes.hpp"
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
+#include "io/files/bytes.hpp"
 
 namespace dtunet::io {
 

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "io/dicom/log.hpp"
-#include "io/nifti_header.hpp"
-#include "io/volume_names.hpp"
+#include "io/volume/nifti_header.hpp"
+#include "io/volume/volume_names.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::io::dicom {

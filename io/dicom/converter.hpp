@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "io/dicom/slices.hpp"
-#include "io/stored_voxels.hpp"
-#include "io/temporary_files.hpp"
+#include "io/files/temporary_files.hpp"
+#include "io/volume/stored_voxels.hpp"
 
 namespace dtunet::io::dicom {
 

@@ -5,7 +5,7 @@
 
 #include <Eigen/Geometry>
 
-#include "io/sidecar.hpp"
+#include "io/volume/sidecar.hpp"
 
 namespace dtunet::io::dicom {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/dicom/image.hpp"
-#include "io/volume_header.hpp"
+#include "io/volume/volume_header.hpp"
 
 namespace dtunet::io::dicom {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/lanes.cuh"
+#include "kernels/device/lanes.cuh"
 
 namespace dtunet::kernels {
 

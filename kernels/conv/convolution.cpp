@@ -8,9 +8,9 @@
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
 #include "kernels/conv/vendor.hpp"
-#include "kernels/expect.hpp"
-#include "kernels/nn/normalise.hpp"
-#include "kernels/switches.hpp"
+#include "kernels/nn/norm.hpp"
+#include "kernels/runtime/expect.hpp"
+#include "kernels/runtime/switches.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::kernels {
@@ -60,8 +60,8 @@ const EngineEntry* find_entry(Engine engine, const ConvolutionProblem& problem) 
 int64_t ConvolutionProblem::all_inputs() const { return std::reduce(inputs.begin(), inputs.end()); }
 
 Extent ConvolutionProblem::output_extent() const {
-  if (sampling == Sampling::doubling) return {2 * extent.d, 2 * extent.h, 2 * extent.w};
-  if (sampling == Sampling::same) return extent;
+  if (mode == ConvMode::transposed) return {2 * extent.d, 2 * extent.h, 2 * extent.w};
+  if (mode == ConvMode::stride1) return extent;
   return {(extent.d + 1) / 2, (extent.h + 1) / 2, (extent.w + 1) / 2};
 }
 
@@ -75,17 +75,17 @@ Shape ConvolutionProblem::output_shape() const {
 }
 
 Shape ConvolutionProblem::weight_shape() const {
-  return sampling == Sampling::doubling ? Shape{all_inputs(), outputs, 3, 3, 3}
-                                        : Shape{outputs, all_inputs(), 3, 3, 3};
+  return mode == ConvMode::transposed ? Shape{all_inputs(), outputs, 3, 3, 3}
+                                      : Shape{outputs, all_inputs(), 3, 3, 3};
 }
 
 ConvolutionProblem ConvolutionProblem::for_input(size_t index) const {
-  return {sampling, batch, extent, {inputs.at(index)}, outputs, 1, dtype, device};
+  return {mode, batch, extent, {inputs.at(index)}, outputs, 1, dtype, device};
 }
 
 ConvolutionProblem ConvolutionProblem::adjoint(size_t index) const {
-  constexpr Sampling kOpposite[] = {Sampling::same, Sampling::halving, Sampling::doubling};
-  ConvolutionProblem back{kOpposite[static_cast<int>(sampling)],
+  constexpr ConvMode kOpposite[] = {ConvMode::stride1, ConvMode::stride2, ConvMode::transposed};
+  ConvolutionProblem back{kOpposite[static_cast<int>(mode)],
                           batch,
                           output_extent(),
                           {outputs},
@@ -130,7 +130,7 @@ void ConvolutionProblem::expect_bias(const Tensor& bias) const {
 KernelInfo ConvolutionProblem::kernel_info(std::string_view engine, int64_t channels) const {
   constexpr std::string_view kKinds[] = {"conv", "deconv", "strided conv"};
   const int64_t weights = kTaps * channels * outputs;
-  return {fmt::format("{} {}>{} at {} ({})", kKinds[static_cast<int>(sampling)], channels, outputs,
+  return {fmt::format("{} {}>{} at {} ({})", kKinds[static_cast<int>(mode)], channels, outputs,
                       fmt::join(extent.shape(), "x"), engine),
           (batch * extent.voxels() * channels + element_count(output_shape()) + weights) *
               size_of(dtype),
@@ -177,7 +177,7 @@ std::unique_ptr<Convolution> Convolution::create(const ConvolutionProblem& probl
 void Convolution::load(const Tensor& weight, const Tensor& bias) {
   problem_.expect_weight(weight);
   problem_.expect_bias(bias);
-  loaded_ = {pack(Filter::of(weight, problem_.sampling)), bias};
+  loaded_ = {pack(Filter::of(weight, problem_.mode)), bias};
 }
 
 Tensor Convolution::operator()(const std::vector<Tensor>& inputs, Tensor* moments) const {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/extent.hpp"
-#include "kernels/launch.hpp"
+#include "kernels/device/extent.hpp"
+#include "kernels/runtime/launch.hpp"
 #include "tensor/tensor.hpp"
 
 namespace dtunet::kernels {
@@ -13,16 +13,16 @@ namespace dtunet::kernels {
 constexpr int kTaps = 27;
 
 /// How a 3x3x3 convolution's output grid relates to its input's. Weights are in PyTorch's layouts.
-enum class Sampling {
-  same,      // stride 1, padding 1; the weight is [outputs, inputs, 3, 3, 3]
-  doubling,  // transposed, stride 2, padding 1, output padding 1; [inputs, outputs, 3, 3, 3]
-  halving,   // stride 2, padding 1; [outputs, inputs, 3, 3, 3]
+enum class ConvMode {
+  stride1,     // stride 1, padding 1; the weight is [outputs, inputs, 3, 3, 3]
+  transposed,  // transposed, stride 2, padding 1, output padding 1; [inputs, outputs, 3, 3, 3]
+  stride2,     // stride 2, padding 1; [outputs, inputs, 3, 3, 3]
 };
 
-/// `leaky_relu(convolve(concatenate(inputs)) + bias)`, at fixed sizes. Neither the concatenation
+/// `leaky_relu(conv3d(concatenate(inputs)) + bias)`, at fixed sizes. Neither the concatenation
 /// nor the value before the activation is stored.
 struct ConvolutionProblem {
-  Sampling sampling = Sampling::same;
+  ConvMode mode = ConvMode::stride1;
   int64_t batch = 1;
   Extent extent{};                // of the inputs
   std::vector<int64_t> inputs{};  // channels of each, for one or two

@@ -1,6 +1,6 @@
 #include "kernels/conv/filter.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -77,9 +77,9 @@ FilterLayout transposed(FilterLayout layout) {
 
 }  // namespace
 
-Filter Filter::of(const Tensor& weight, Sampling sampling) {
+Filter Filter::of(const Tensor& weight, ConvMode mode) {
   const FilterLayout stored{weight.size(0), weight.size(1), weight.size(1) * kTaps, kTaps};
-  return {weight, sampling == Sampling::doubling ? transposed(stored) : stored};
+  return {weight, mode == ConvMode::transposed ? transposed(stored) : stored};
 }
 
 Filter Filter::for_input(const ConvolutionProblem& problem, size_t index) const {
@@ -90,9 +90,9 @@ Filter Filter::for_input(const ConvolutionProblem& problem, size_t index) const 
 }
 
 // Doubling is defined as the adjoint of halving, so between those two the taps keep their order.
-Filter Filter::adjoint(Sampling sampling) const {
+Filter Filter::adjoint(ConvMode mode) const {
   Filter back{weight, transposed(layout)};
-  if (sampling == Sampling::same) {
+  if (mode == ConvMode::stride1) {
     back.layout.first = layout.offset(0, 0, kTaps - 1);
     back.layout.tap_stride = -layout.tap_stride;
   }

@@ -23,13 +23,13 @@ struct Filter {
   Tensor weight;
   FilterLayout layout;
 
-  static Filter of(const Tensor& weight, Sampling sampling);
+  static Filter of(const Tensor& weight, ConvMode mode);
 
   /// The part that acts on the problem's input number `index`.
   Filter for_input(const ConvolutionProblem& problem, size_t index) const;
 
   /// The filter of `ConvolutionProblem::adjoint`, for a problem of this sampling.
-  Filter adjoint(Sampling sampling) const;
+  Filter adjoint(ConvMode mode) const;
 };
 
 /// Dense orders, slowest axis first.

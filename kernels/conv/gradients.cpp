@@ -6,9 +6,9 @@
 
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/vendor.hpp"
-#include "kernels/expect.hpp"
-#include "kernels/recording.hpp"
-#include "kernels/switches.hpp"
+#include "kernels/runtime/capture.hpp"
+#include "kernels/runtime/expect.hpp"
+#include "kernels/runtime/switches.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::kernels {
@@ -62,7 +62,7 @@ const auto& cached(const ConvolutionProblem& problem, Engine engine, Make make) 
   const Key key{problem, engine, cpu_threads()};
   const auto found = std::ranges::find_if(known, [&](const auto& one) { return one.first == key; });
   if (found != known.end()) return found->second;
-  const OutsideRecording once;
+  const OutsideCapture once;
   return known.emplace_back(key, make()).second;
 }
 
@@ -76,7 +76,7 @@ const Convolution& convolution_for(const ConvolutionProblem& problem,
 /// A doubling convolution shares its weight with its adjoint, and so its weight gradient, with
 /// input and output changing places. That leaves the engines one form to compute.
 ConvolutionProblem gathering_form(const ConvolutionProblem& problem, size_t index) {
-  return problem.sampling == Sampling::doubling ? problem.adjoint(index) : problem.for_input(index);
+  return problem.mode == ConvMode::transposed ? problem.adjoint(index) : problem.for_input(index);
 }
 
 Filter checked_filter(const ConvolutionProblem& problem, const Tensor& weight) {
@@ -85,7 +85,7 @@ Filter checked_filter(const ConvolutionProblem& problem, const Tensor& weight) {
     fail("a convolution in training has no activation, but its slope is {}; use 1", problem.slope);
   }
   problem.expect_weight(weight);
-  return Filter::of(weight, problem.sampling);
+  return Filter::of(weight, problem.mode);
 }
 
 void expect_output_gradient(const ConvolutionProblem& problem, const Tensor& gradient) {
@@ -104,9 +104,9 @@ KernelInfo weight_gradient_info(const ConvolutionProblem& problem, std::string_v
   return info;
 }
 
-Tensor convolve(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
-                const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred,
-                Tensor* moments) {
+Tensor conv3d(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
+              const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred,
+              Tensor* moments) {
   const Filter filter = checked_filter(problem, weight);
   return convolution_for(problem, preferred).apply(filter, bias, inputs, moments);
 }
@@ -120,7 +120,7 @@ Tensor input_gradient(const ConvolutionProblem& problem, size_t index,
     fail("a convolution of {} input(s) has no input number {}", problem.inputs.size(), index);
   }
   return convolution_for(problem.adjoint(index), preferred)
-      .apply(filter.for_input(problem, index).adjoint(problem.sampling), {}, {output_gradient});
+      .apply(filter.for_input(problem, index).adjoint(problem.mode), {}, {output_gradient});
 }
 
 void weight_gradient(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
@@ -134,8 +134,8 @@ void weight_gradient(const ConvolutionProblem& problem, const std::vector<Tensor
     const GradientEntry& entry = gradient_entry(form, preferred);
     const WeightGradient& compute = cached(form, entry.engine, [&] { return entry.make(form); });
     const Filter part = whole.for_input(problem, i);
-    if (problem.sampling == Sampling::doubling) {
-      compute(output_gradient, inputs[i], part.adjoint(problem.sampling));
+    if (problem.mode == ConvMode::transposed) {
+      compute(output_gradient, inputs[i], part.adjoint(problem.mode));
     } else {
       compute(inputs[i], output_gradient, part);
     }

@@ -12,9 +12,9 @@
 namespace dtunet::kernels {
 
 /// The bias may be absent. `moments` is as for `Convolution`.
-Tensor convolve(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
-                const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred = {},
-                Tensor* moments = nullptr);
+Tensor conv3d(const ConvolutionProblem& problem, const std::vector<Tensor>& inputs,
+              const Tensor& weight, const Tensor& bias, std::optional<Engine> preferred = {},
+              Tensor* moments = nullptr);
 
 /// The gradient of input number `index`, from the output's.
 Tensor input_gradient(const ConvolutionProblem& problem, size_t index,

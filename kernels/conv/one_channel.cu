@@ -7,7 +7,7 @@
 #include "kernels/conv/as_stored.cuh"
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
-#include "kernels/wide_lanes.cuh"
+#include "kernels/device/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -216,7 +216,7 @@ class OneChannelConvolution final : public Convolution {
 bool one_channel_supports(const ConvolutionProblem& problem) {
   const bool first = problem.all_inputs() == std::ssize(problem.inputs);
   const bool last = problem.inputs.size() == 1 && problem.outputs == 1;
-  return problem.sampling == Sampling::same && (first || last) &&
+  return problem.mode == ConvMode::stride1 && (first || last) &&
          problem.inputs[0] * problem.outputs % 4 == 0 && problem.extent.w % kRun == 0 &&
          problem.dtype != DType::f64;
 }

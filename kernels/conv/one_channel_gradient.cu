@@ -2,7 +2,7 @@
 // side. A call keeps nine of them in registers over its share of the voxels.
 
 #include "kernels/conv/engines.hpp"
-#include "kernels/wide_lanes.cuh"
+#include "kernels/device/wide_lanes.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -101,7 +101,7 @@ void sum_shares(const ConvolutionProblem& p, const Tensor& wide, const Tensor& n
 }  // namespace
 
 bool one_channel_gradient_supports(const ConvolutionProblem& problem) {
-  return problem.sampling == Sampling::same && std::min(problem.inputs[0], problem.outputs) == 1 &&
+  return problem.mode == ConvMode::stride1 && std::min(problem.inputs[0], problem.outputs) == 1 &&
          problem.extent.w % kRun == 0 && problem.dtype != DType::f64;
 }
 
@@ -109,7 +109,7 @@ WeightGradient make_one_channel_gradient(const ConvolutionProblem& problem) {
   return [problem](const Tensor& input, const Tensor& output_gradient, const Filter& into) {
     if (problem.outputs == 1) return sum_shares(problem, input, output_gradient, into);
     // A layer of one input is the adjoint of a layer of one output.
-    sum_shares(problem, output_gradient, input, into.adjoint(Sampling::same));
+    sum_shares(problem, output_gradient, input, into.adjoint(ConvMode::stride1));
   };
 }
 

@@ -3,8 +3,8 @@
 
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/filter.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/formulas.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/formulas.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -27,13 +27,13 @@ struct Convolve {
   Extent input_extent;
   Extent output_extent;
   int64_t outputs;
-  Sampling sampling;
+  ConvMode mode;
   float slope;
 
   /// The input position that tap `k` of one axis brings to the output position, or -1 for none.
   DTUNET_HD int64_t source(int64_t position, int k) const {
-    if (sampling == Sampling::same) return position + k - 1;
-    if (sampling == Sampling::halving) return 2 * position + k - 1;
+    if (mode == ConvMode::stride1) return position + k - 1;
+    if (mode == ConvMode::stride2) return 2 * position + k - 1;
     return (position + 1 - k) % 2 == 0 ? (position + 1 - k) / 2 : -1;
   }
 
@@ -87,7 +87,7 @@ class PlainConvolution final : public Convolution {
                            p.extent,
                            size,
                            p.outputs,
-                           p.sampling,
+                           p.mode,
                            p.slope});
     });
   }
@@ -151,7 +151,7 @@ WeightGradient make_plain_gradient(const ConvolutionProblem& problem) {
                {p.outputs, kTaps, p.inputs[0] / L::kCount},
                Correlate<L>{input.data<T>(), output_gradient.data<T>(), into.weight.data<Sum<T>>(),
                             into.layout, p.batch, p.extent, p.output_extent(),
-                            p.sampling == Sampling::same ? 1 : 2});
+                            p.mode == ConvMode::stride1 ? 1 : 2});
     });
   };
 }

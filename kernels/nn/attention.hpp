@@ -19,18 +19,17 @@ struct AttentionGradients {
 };
 
 /// [N, 2, C]: each channel's mean over a sample, then its maximum.
-Tensor pool_over_space(const Tensor& x);
-Tensor pool_over_space_backward(const Tensor& dy, const Tensor& x, const Tensor& pooled);
+Tensor global_pool(const Tensor& x);
+Tensor global_pool_backward(const Tensor& dy, const Tensor& x, const Tensor& pooled);
 
 /// [N, D, H, W, 2]: the mean and the maximum over the channels of `x * gate`.
-Tensor pool_over_channels(const Tensor& x, const Tensor& gate);
-AttentionGradients pool_over_channels_backward(const Tensor& dy, const Tensor& x,
-                                               const Tensor& gate);
+Tensor channel_pool(const Tensor& x, const Tensor& gate);
+AttentionGradients channel_pool_backward(const Tensor& dy, const Tensor& x, const Tensor& gate);
 
 /// The block's result plus `residual`, which is shaped like x.
-Tensor attend(const Tensor& x, const Tensor& gate, const Tensor& spatial_gate,
-              const Tensor& residual, float slope);
-AttentionGradients attend_backward(const Tensor& dy, const Tensor& x, const Tensor& gate,
-                                   const Tensor& spatial_gate, float slope);
+Tensor cbam_gate(const Tensor& x, const Tensor& gate, const Tensor& spatial_gate,
+                 const Tensor& residual, float slope);
+AttentionGradients cbam_gate_backward(const Tensor& dy, const Tensor& x, const Tensor& gate,
+                                      const Tensor& spatial_gate, float slope);
 
 }  // namespace dtunet::kernels

@@ -1,21 +1,21 @@
 #include <cmath>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/lanes.cuh"
 #include "kernels/nn/batch_norm.hpp"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::kernels {
 namespace {
 
 /// On a tensor seen as [outer, channels, inner]. Without `shifted` it only scales.
 template <class T>
-struct Normalise {
+struct Normalize {
   using Value = Sum<T>;
   const T* x;
   T* y;
-  const Value* gain;
-  const Value* shift;
+  const Value* gamma;
+  const Value* beta;
   const Value* mean;
   const Value* variance;
   int64_t channels;
@@ -28,22 +28,22 @@ struct Normalise {
   DTUNET_HD void operator()(int64_t outer, int64_t c, int64_t i) const {
     const int64_t at = (outer * channels + c) * inner + i;
     const Value scale =
-        gain[c] / std::sqrt(variance[c] + static_cast<Value>(BatchNormState::kEpsilon));
-    y[at] = T(shifted ? (x[at] - mean[c]) * scale + shift[c] : x[at] * scale);
+        gamma[c] / std::sqrt(variance[c] + static_cast<Value>(BatchNormState::kEpsilon));
+    y[at] = T(shifted ? (x[at] - mean[c]) * scale + beta[c] : x[at] * scale);
   }
 };
 
-Tensor normalise(const Tensor& x, int axis, const BatchNormState& norm, bool shifted) {
+Tensor normalize(const Tensor& x, int axis, const BatchNormState& norm, bool shifted) {
   const int64_t channels = x.size(axis);
   norm.expect_fit(x, channels);
   const int64_t inner = element_count({x.shape().begin() + axis + 1, x.shape().end()});
   Tensor y = Tensor::empty(x.shape(), x.dtype(), x.device());
   with_element(x.dtype(), [&]<class T>(T /*element*/) {
     using Value = Sum<T>;
-    const Normalise<T> kernel{x.data<T>(),
+    const Normalize<T> kernel{x.data<T>(),
                               y.data<T>(),
-                              norm.gain.data<Value>(),
-                              norm.shift.data<Value>(),
+                              norm.gamma.data<Value>(),
+                              norm.beta.data<Value>(),
                               norm.mean.data<Value>(),
                               norm.variance.data<Value>(),
                               channels,
@@ -60,18 +60,18 @@ Tensor normalise(const Tensor& x, int axis, const BatchNormState& norm, bool shi
 }  // namespace
 
 void BatchNormState::expect_fit(const Tensor& x, int64_t channels) const {
-  for (const Tensor& part : {gain, shift, mean, variance}) {
+  for (const Tensor& part : {gamma, beta, mean, variance}) {
     expect_tensor("batch norm's state", part, {channels}, sum_dtype(x.dtype()), x.device());
   }
 }
 
 Tensor batch_norm(const Tensor& x, const BatchNormState& norm) {
-  return normalise(x, x.rank() - 1, norm, true);
+  return normalize(x, x.rank() - 1, norm, true);
 }
 
 WeightAndBias fold_batch_norm(const WeightAndBias& convolution, int output_axis,
                               const BatchNormState& norm) {
-  return {normalise(convolution.weight, output_axis, norm, false),
+  return {normalize(convolution.weight, output_axis, norm, false),
           batch_norm(convolution.bias, norm)};
 }
 

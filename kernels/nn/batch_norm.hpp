@@ -8,8 +8,8 @@ namespace dtunet::kernels {
 struct BatchNormState {
   static constexpr double kEpsilon = 1e-5;
 
-  Tensor gain;
-  Tensor shift;
+  Tensor gamma;
+  Tensor beta;
   Tensor mean;
   Tensor variance;
   /// In training, one f32 or absent: while it is not 0, `mean` and `variance` are used and stay.

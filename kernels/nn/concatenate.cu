@@ -1,9 +1,9 @@
 #include <numeric>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/lanes.cuh"
 #include "kernels/nn/concatenate.hpp"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::kernels {
 namespace {

@@ -1,7 +1,7 @@
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/formulas.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/formulas.cuh"
 #include "kernels/nn/elementwise.hpp"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reduce.cuh"
+#include "kernels/device/reduce.cuh"
 
 namespace dtunet::kernels {
 

@@ -1,9 +1,9 @@
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/nn/linear.hpp"
+#include "kernels/runtime/expect.hpp"
 
 #if DTUNET_HAS_CUDA
-#include "kernels/cuda/blas.hpp"
+#include "kernels/runtime/cuda/blas.hpp"
 #endif
 
 namespace dtunet::kernels {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/formulas.cuh"
+#include "kernels/device/formulas.cuh"
 
 namespace dtunet::kernels {
 

@@ -1,6 +1,6 @@
+#include "kernels/device/reduce.cuh"
 #include "kernels/nn/loss_formulas.cuh"
 #include "kernels/nn/losses.hpp"
-#include "kernels/reduce.cuh"
 
 namespace dtunet::kernels {
 namespace {
@@ -145,7 +145,7 @@ int64_t bytes_of(const LossInputs& in) {
 
 }  // namespace
 
-Loss loss(const LossInputs& inputs, const Peers& peers) {
+Loss loss(const LossInputs& inputs, const ProcessGroup& process_group) {
   Loss result;
   with_voxels(inputs, [&]<class T, class Formula>(Voxels<T, Formula> voxels) {
     using V = Sum<T>;
@@ -155,15 +155,16 @@ Loss loss(const LossInputs& inputs, const Peers& peers) {
                                LossSums<T, Formula>{{}, voxels});
     // The peers share one set of sums, or else each has samples of its own to add to the mean.
     const bool per_sample = is_per_sample(inputs);
-    if (!per_sample) peers.sum(sums);
+    if (!per_sample) process_group.all_reduce(sums);
     const int64_t parts = voxels.parts.samples;
     result = {Tensor::empty({}, sums.dtype(), device),
               Tensor::empty(sums.shape(), sums.dtype(), device)};
-    for_each({"loss/value", 2 * sums.bytes()}, device, {1},
-             LossValue<V, Formula>{
-                 voxels.formula, sums.data<V>(), result.value.data<V>(), result.slopes.data<V>(),
-                 parts, per_sample ? 1.0 / static_cast<double>(parts * peers.count) : 1});
-    if (per_sample) peers.sum(result.value);
+    for_each(
+        {"loss/value", 2 * sums.bytes()}, device, {1},
+        LossValue<V, Formula>{
+            voxels.formula, sums.data<V>(), result.value.data<V>(), result.slopes.data<V>(), parts,
+            per_sample ? 1.0 / static_cast<double>(parts * process_group.world_size) : 1});
+    if (per_sample) process_group.all_reduce(result.value);
   });
   return result;
 }

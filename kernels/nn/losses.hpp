@@ -3,7 +3,7 @@
 #include <variant>
 #include <vector>
 
-#include "kernels/peers.hpp"
+#include "kernels/runtime/process_group.hpp"
 
 // Losses over the voxels of all peers' batches that lie in the region. Each is a function of a few
 // sums, so one pass gives the value and one more all the gradients.
@@ -44,7 +44,7 @@ struct Loss {
   Tensor slopes;  // the value's derivative by each sum
 };
 
-Loss loss(const LossInputs& inputs, const Peers& peers);
+Loss loss(const LossInputs& inputs, const ProcessGroup& process_group);
 
 /// A gradient for each output, from `dy`, the value's.
 std::vector<Tensor> loss_backward(const Tensor& dy, const LossInputs& inputs, const Tensor& slopes);

@@ -1,8 +1,8 @@
-#include "kernels/expect.hpp"
-#include "kernels/extent.hpp"
-#include "kernels/formulas.cuh"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/formulas.cuh"
+#include "kernels/device/wide_lanes.cuh"
 #include "kernels/nn/pool.hpp"
-#include "kernels/wide_lanes.cuh"
+#include "kernels/runtime/expect.hpp"
 
 namespace dtunet::kernels {
 namespace {

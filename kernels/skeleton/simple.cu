@@ -7,11 +7,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/random.cuh"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/probabilities.hpp"
-#include "kernels/random.cuh"
+#include "kernels/nn/probabilities.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/skeleton/simple.hpp"
 #include "kernels/skeleton/simple_subfields.hpp"
 

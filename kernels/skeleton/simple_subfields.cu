@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/atomic.cuh"
-#include "kernels/for_each.cuh"
+#include "kernels/device/atomic.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/skeleton/simple_subfields.hpp"
 #include "kernels/topology/simple_point.cuh"
 

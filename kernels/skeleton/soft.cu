@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/skeleton/soft.hpp"
 #include "kernels/skeleton/soft_tile.cuh"
 

@@ -5,9 +5,9 @@
 
 #include <type_traits>
 
-#include "kernels/extent.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/lanes.cuh"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/lanes.cuh"
 
 // For the nested lambdas of a tile's kernel, since Clang's `flatten` reaches only one call deep.
 #define DTUNET_INLINED __attribute__((always_inline))

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "kernels/atomic.cuh"
-#include "kernels/extent.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/atomic.cuh"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/for_each.cuh"
 #include "kernels/skeleton/soft.hpp"
 #include "kernels/topology/bits.cuh"
 #include "tensor/error.hpp"

@@ -1,8 +1,8 @@
 // Components and cavities can be counted. Loops then follow from the Euler characteristic, which
 // is a local sum: corners - edges + faces - cubes of the voxels taken as closed cubes.
 
-#include "kernels/atomic.cuh"
-#include "kernels/for_each.cuh"
+#include "kernels/device/atomic.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/betti.hpp"
 #include "kernels/topology/bit_mask.hpp"
 #include "kernels/topology/bits.cuh"

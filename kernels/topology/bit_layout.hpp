@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 
 namespace dtunet::kernels {
 

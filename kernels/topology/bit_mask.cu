@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/bit_mask.hpp"
 #include "kernels/topology/bits.cuh"
 

@@ -1,8 +1,8 @@
-#include "kernels/compact.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/bits.cuh"
 #include "kernels/topology/border.hpp"
 #include "kernels/topology/neighbours.cuh"
+#include "kernels/volume/compact.hpp"
 
 namespace dtunet::kernels {
 namespace {

@@ -1,11 +1,11 @@
 // Components by union-find over runs of voxels along x. A head has a few hundred thousand runs,
 // whether the mask is its vessels or its background, so no voxel ever gets a label of its own.
 
-#include "kernels/compact.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/bit_mask.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/topology/runs.cuh"
+#include "kernels/volume/compact.hpp"
 
 namespace dtunet::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/atomic.cuh"
+#include "kernels/device/atomic.cuh"
 #include "kernels/topology/bits.cuh"
 
 namespace dtunet::kernels {

@@ -1,5 +1,5 @@
-#include "kernels/atomic.cuh"
-#include "kernels/for_each.cuh"
+#include "kernels/device/atomic.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/bits.cuh"
 #include "kernels/topology/neighbours.cuh"
 #include "kernels/topology/spurs.hpp"

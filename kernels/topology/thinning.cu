@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "kernels/atomic.cuh"
-#include "kernels/for_each.cuh"
+#include "kernels/device/atomic.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/topology/bits.cuh"
 #include "kernels/topology/border.hpp"
 #include "kernels/topology/neighbours.cuh"

@@ -1,4 +1,4 @@
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "kernels/volume/crop.hpp"
 
 namespace dtunet::kernels {

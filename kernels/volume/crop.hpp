@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 
 // Volumes here are [D, H, W], of u8 or f32, on either device.
 namespace dtunet::kernels {

@@ -2,8 +2,8 @@
 // the distances up to a radius follow from a few passes that each look one voxel to either side.
 // They fit in bytes, 32 to a CPU instruction.
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/distance.hpp"
 
 namespace dtunet::kernels {

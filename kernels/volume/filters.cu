@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/expect.hpp"
-#include "kernels/extent.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/filters.hpp"
 
 namespace dtunet::kernels {

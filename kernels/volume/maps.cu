@@ -1,8 +1,8 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/maps.hpp"
 
 namespace dtunet::kernels {
@@ -97,11 +97,11 @@ Tensor in_range(const Tensor& volume, float least, float most) {
   return mask;
 }
 
-Tensor both(const Tensor& a, const Tensor& b) { return combine<std::bit_and<>>(a, b); }
+Tensor logical_and(const Tensor& a, const Tensor& b) { return combine<std::bit_and<>>(a, b); }
 
-Tensor either(const Tensor& a, const Tensor& b) { return combine<std::bit_or<>>(a, b); }
+Tensor logical_or(const Tensor& a, const Tensor& b) { return combine<std::bit_or<>>(a, b); }
 
-Tensor without(const Tensor& a, const Tensor& b) { return combine<std::greater<>>(a, b); }
+Tensor logical_and_not(const Tensor& a, const Tensor& b) { return combine<std::greater<>>(a, b); }
 
 Tensor masked(const Tensor& volume, const Tensor& mask) {
   expect_alike(volume, mask);

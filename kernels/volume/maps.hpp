@@ -12,9 +12,9 @@ Tensor threshold(const Tensor& volume, float above, const Tensor& within_mask = 
 Tensor in_range(const Tensor& volume, float least, float most);
 
 // Set operations on masks.
-Tensor both(const Tensor& a, const Tensor& b);
-Tensor either(const Tensor& a, const Tensor& b);
-Tensor without(const Tensor& a, const Tensor& b);
+Tensor logical_and(const Tensor& a, const Tensor& b);
+Tensor logical_or(const Tensor& a, const Tensor& b);
+Tensor logical_and_not(const Tensor& a, const Tensor& b);
 
 /// An f32 volume inside a mask, and 0 outside.
 Tensor masked(const Tensor& volume, const Tensor& mask);

@@ -1,4 +1,4 @@
-#include "kernels/reduce.cuh"
+#include "kernels/device/reduce.cuh"
 #include "kernels/volume/moments.hpp"
 
 namespace dtunet::kernels {

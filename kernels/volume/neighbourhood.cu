@@ -1,5 +1,5 @@
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/neighbourhood.hpp"
 
 namespace dtunet::kernels {

@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
 
 #if DTUNET_HAS_CUDA
 #include "kernels/volume/cuda/sort.hpp"

@@ -1,5 +1,5 @@
-#include "kernels/extent.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/for_each.cuh"
 #include "kernels/volume/permute.hpp"
 
 namespace dtunet::kernels {

@@ -1,7 +1,7 @@
 #include <vector>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/refine.hpp"
 
 namespace dtunet::kernels {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/resample.hpp"
 
 namespace dtunet::kernels {

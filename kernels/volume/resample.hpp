@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 
 namespace dtunet::kernels {
 

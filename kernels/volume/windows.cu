@@ -1,6 +1,6 @@
-#include "kernels/expect.hpp"
-#include "kernels/for_each.cuh"
-#include "kernels/formulas.cuh"
+#include "kernels/device/for_each.cuh"
+#include "kernels/device/formulas.cuh"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/volume/windows.hpp"
 
 namespace dtunet::kernels {

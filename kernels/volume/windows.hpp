@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 
 // Between a volume [D, H, W] and the windows of it that a network sees, [1, d, h, w, 1].
 namespace dtunet::kernels {

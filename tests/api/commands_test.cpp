@@ -4,7 +4,7 @@
 
 #include "tests/api/tiny.hpp"
 #include "tests/cli/program.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet::test {
 namespace {

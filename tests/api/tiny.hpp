@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/dtunet.hpp"
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 #include "tests/support/tube.hpp"
 
 namespace dtunet::test {

@@ -8,11 +8,11 @@
 #include "autograd/convolution.hpp"
 #include "autograd/gradient_check.hpp"
 #include "autograd/losses.hpp"
-#include "autograd/normalise.hpp"
+#include "autograd/norm.hpp"
 #include "autograd/pooling.hpp"
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/nn/normalise.hpp"
-#include "kernels/random.hpp"
+#include "kernels/nn/norm.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
@@ -20,7 +20,7 @@
 namespace dtunet::autograd {
 namespace {
 
-using kernels::Sampling;
+using kernels::ConvMode;
 using test::relative_error;
 using Arguments = const std::vector<Variable>&;
 using Op = Function;
@@ -101,37 +101,34 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
       {"concatenate", {{3, 2}, {3, c}}, {}, [](Arguments a) { return concatenate(a[0], a[1]); }},
       {"linear", {}, {{n, 2, c}, {5, c, 1, 1, 1}}, [](Arguments a) { return linear(a[0], a[1]); }},
       {"max_pool", {x}, {}, [](Arguments a) { return max_pool(a[0]); }},
-      {"pool_over_space", {x}, {}, [](Arguments a) { return pool_over_space(a[0]); }},
-      {"pool_over_channels",
+      {"global_pool", {x}, {}, [](Arguments a) { return global_pool(a[0]); }},
+      {"channel_pool",
        {x},
        {gate},
-       [](Arguments a) { return pool_over_channels(a[0], a[1]); },
-       [](Arguments a) {
-         return pool_over_channels(a[0] * a[1], kernels::affine(a[1].value(), 0, 1));
-       }},
-      {"attend",
+       [](Arguments a) { return channel_pool(a[0], a[1]); },
+       [](Arguments a) { return channel_pool(a[0] * a[1], kernels::affine(a[1].value(), 0, 1)); }},
+      {"cbam_gate",
        {x, x},
        {gate, one},
-       [](Arguments a) { return attend(a[0], a[2], a[3], a[1], 0.25F); },
+       [](Arguments a) { return cbam_gate(a[0], a[2], a[3], a[1], 0.25F); },
        [](Arguments a) { return leaky_relu(a[0] + a[0] * a[2] * a[3], 0.25F) + a[1]; }},
       {"batch_norm",
        {x},
        {{c}, {c}},
        [](Arguments a) {
-         return normalise_batch(a[0], {a[1], a[2], a[1].value().clone(), a[1].value().clone()},
-                                0.25F);
+         return batch_norm(a[0], {a[1], a[2], a[1].value().clone(), a[1].value().clone()}, 0.25F);
        },
        [=](Arguments a) { return plain_norm(a, {c}); }},
       {"instance_norm",
        {{2, 2, 3, 4, c}},
        {{c}, {c}},
-       [](Arguments a) { return normalise_instances(measured(a[0]), {a[1], a[2]}, 0.25F); },
+       [](Arguments a) { return instance_norm(measured(a[0]), {a[1], a[2]}, 0.25F); },
        plain_instance_norm},
-      {"normalise_and_project",
+      {"instance_norm_and_project",
        {{2, 2, 3, 4, c}},
        {{c}, {c}, {1, c, 1, 1, 1}, {1}},
        [](Arguments a) {
-         return normalise_and_project(measured(a[0]), {a[1], a[2]}, 0.25F, a[3], a[4]);
+         return instance_norm_and_project(measured(a[0]), {a[1], a[2]}, 0.25F, a[3], a[4]);
        },
        [](Arguments a) { return linear(plain_instance_norm(a), a[3]) + a[4]; }},
       {"dice_loss",
@@ -149,24 +146,23 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
          return topology_aware_loss(a[0], a[1], label(a[0], 1), label(a[0], 2), region(a[0]), 0.3);
        },
        plain_topology_aware},
-      {"squared_error_loss",
+      {"sigmoid_mse_loss",
        {one},
        {},
-       [](Arguments a) { return squared_error_loss(a[0], fixed_noise(a[0], 1), region(a[0])); },
+       [](Arguments a) { return sigmoid_mse_loss(a[0], fixed_noise(a[0], 1), region(a[0])); },
        [](Arguments a) {
          const Variable known = as_numbers(region(a[0]));
          const Variable error = sigmoid(a[0]) - kernels::convert(fixed_noise(a[0], 1), DType::f64);
          return sum_to(error * error * known) / sum_to(known);
        }}};
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
-    const bool same = sampling == Sampling::same;
-    cases.push_back({same ? "convolve" : "convolve transposed",
-                     {{n, 2, 3, 2, c}, {n, 2, 3, 2, 2}},
-                     {same ? Shape{3, c + 2, 3, 3, 3} : Shape{c + 2, 3, 3, 3, 3}, {3}},
-                     [=](Arguments a) { return convolve({a[0], a[1]}, a[2], a[3], sampling); },
-                     [=](Arguments a) {
-                       return convolve({concatenate(a[0], a[1])}, a[2], {}, sampling) + a[3];
-                     }});
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed}) {
+    const bool same = mode == ConvMode::stride1;
+    cases.push_back(
+        {same ? "conv3d" : "conv3d transposed",
+         {{n, 2, 3, 2, c}, {n, 2, 3, 2, 2}},
+         {same ? Shape{3, c + 2, 3, 3, 3} : Shape{c + 2, 3, 3, 3, 3}, {3}},
+         [=](Arguments a) { return conv3d({a[0], a[1]}, a[2], a[3], mode); },
+         [=](Arguments a) { return conv3d({concatenate(a[0], a[1])}, a[2], {}, mode) + a[3]; }});
   }
   return cases;
 }
@@ -199,7 +195,7 @@ std::vector<Tensor> evaluate(const Op& op, const std::vector<Tensor>& arguments)
   const Variable y = op(parameters);
   backward(probe(y));
   std::vector<Tensor> results{y.value()};
-  for (const Variable& parameter : parameters) results.push_back(parameter.take_gradient());
+  for (const Variable& parameter : parameters) results.push_back(parameter.take_grad());
   return results;
 }
 
@@ -256,15 +252,14 @@ TEST_P(OpsOnDevice, TheFirstOfEqualMaximaGetsTheGradient) {
     const Variable x =
         Variable::parameter(Tensor::from<float>({0, 0, 5, 0, 5, 5, 0, 0}, shape, device()));
     backward(sum_to(op({x})));
-    return x.take_gradient().to_vector<float>();
+    return x.take_grad().to_vector<float>();
   };
   const std::vector<float> with_mean{0.125, 0.125, 1.125, 0.125, 0.125, 0.125, 0.125, 0.125};
   const Tensor ones = Tensor::from(std::vector<float>(8, 1), {1, 1, 8}, device());
   EXPECT_EQ(gradient([](Arguments a) { return max_pool(a[0]); }, {1, 2, 2, 2, 1}),
             (std::vector<float>{0, 0, 1, 0, 0, 0, 0, 0}));
-  EXPECT_EQ(gradient([](Arguments a) { return pool_over_space(a[0]); }, {1, 2, 2, 2, 1}),
-            with_mean);
-  EXPECT_EQ(gradient([&](Arguments a) { return pool_over_channels(a[0], ones); }, {1, 1, 1, 1, 8}),
+  EXPECT_EQ(gradient([](Arguments a) { return global_pool(a[0]); }, {1, 2, 2, 2, 1}), with_mean);
+  EXPECT_EQ(gradient([&](Arguments a) { return channel_pool(a[0], ones); }, {1, 1, 1, 1, 8}),
             with_mean);
 }
 
@@ -275,7 +270,7 @@ TEST_P(OpsOnDevice, LossesAreFiniteOnAnEmptyLabelOrRegion) {
     for (const Tensor& known : {none, label(x, 1, -1)}) {
       const Op all = [&](Arguments a) {
         return topology_aware_loss(a[0], a[0], none, none, known, 0.2) +
-               dice_loss(a[0], none, known) + squared_error_loss(a[0], fixed_noise(x, 1), known);
+               dice_loss(a[0], none, known) + sigmoid_mse_loss(a[0], fixed_noise(x, 1), known);
       };
       for (const Tensor& result : evaluate(all, {x})) {
         for (const double value : test::values_of(result))

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "io/safetensors.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 
@@ -41,7 +41,7 @@ class PeerValues {
     EXPECT_NEAR(test::values_of(loss.value())[0], test::values_of(file_.tensors.at("loss"))[0],
                 1e-6);
     backward(loss);
-    return input.take_gradient();
+    return input.take_grad();
   }
 
  private:
@@ -78,12 +78,12 @@ TEST_P(SoftClDice, ReplaysToTheSameBits) {
   const auto step = [&] {
     const Variable probability = Variable::parameter(input);
     backward(soft_cldice_loss(probability, lumen, centerline, kIterations));
-    return probability.take_gradient();
+    return probability.take_grad();
   };
-  kernels::Recording recording(device(), step);
-  EXPECT_EQ(test::values_of(recording.replay()), test::values_of(step()));
+  kernels::Capture capture(device(), step);
+  EXPECT_EQ(test::values_of(capture.replay()), test::values_of(step()));
   input.copy_from(peer.volume("input"));
-  EXPECT_EQ(test::values_of(recording.replay()), test::values_of(step()));
+  EXPECT_EQ(test::values_of(capture.replay()), test::values_of(step()));
 }
 
 TEST_P(SoftClDice, KeepsMemoryOnlyForAGradient) {
@@ -95,7 +95,7 @@ TEST_P(SoftClDice, KeepsMemoryOnlyForAGradient) {
   };
   EXPECT_EQ(kept_by_voxel(Variable::parameter(input)), 5 * kIterations + 10);
   EXPECT_EQ(kept_by_voxel(input), 0);
-  const NoGradient scope;
+  const NoGrad scope;
   EXPECT_EQ(kept_by_voxel(Variable::parameter(input)), 0);
 }
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "autograd/autograd.hpp"
-#include "kernels/launch.hpp"
+#include "kernels/runtime/launch.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 
 Variable number(double value) { return Variable::parameter(scalar(value)); }
-double gradient_of(const Variable& x) { return item(x.take_gradient()); }
+double gradient_of(const Variable& x) { return item(x.take_grad()); }
 
 TEST(Tape, AValueUsedTwiceGetsTheSum) {
   const Variable x = number(3);
@@ -27,7 +27,7 @@ TEST(Tape, GradientsAddUpUntilTheyAreTaken) {
   backward(x * x);
   backward(affine(x, 10, 0));
   EXPECT_EQ(gradient_of(x), 16);
-  EXPECT_FALSE(x.take_gradient().defined());
+  EXPECT_FALSE(x.take_grad().defined());
 }
 
 TEST(Tape, ASecondBackwardFailsAndChangesNothing) {
@@ -50,10 +50,10 @@ TEST(Tape, NeedsOneNumberThatDependsOnAParameter) {
   const Variable x = Variable::parameter(test::noise({2}, DType::f64));
   EXPECT_THAT(test::error_of([&] { backward(x * x); }), HasSubstr("[2]"));
   {
-    const NoGradient scope;
+    const NoGrad scope;
     EXPECT_THAT(test::error_of([&] { backward(sum_to(x)); }), HasSubstr("constant"));
   }
-  EXPECT_TRUE(sum_to(x).needs_gradient());
+  EXPECT_TRUE(sum_to(x).requires_grad());
 }
 
 TEST(Tape, AChainOf100000OpsOverflowsNoStack) {
@@ -90,8 +90,8 @@ TEST(Tape, AFrozenWeightCostsNoGradient) {
   const auto launches = [](bool frozen) {
     const Tensor weight = test::noise({2, 2, 3, 3, 3}, DType::f64);
     const Variable loss = sum_to(
-        convolve({Variable::parameter(test::noise({1, 2, 2, 2, 2}, DType::f64))},
-                 frozen ? weight : Variable::parameter(weight), {}, kernels::Sampling::same));
+        conv3d({Variable::parameter(test::noise({1, 2, 2, 2, 2}, DType::f64))},
+               frozen ? weight : Variable::parameter(weight), {}, kernels::ConvMode::stride1));
     std::vector<kernels::Launch> log;
     const kernels::LaunchScope held_back(&log);
     backward(loss);
@@ -105,7 +105,7 @@ TEST(Tape, StartsFromAGivenGradient) {
   EXPECT_THAT(test::error_of([&] { backward(x * x, scalar(1)); }), HasSubstr("[2]"));
   backward(x * x, Tensor::from<double>({10, 100}, {2}));
   EXPECT_EQ(printed(x.gradient()), "[20, 400]");
-  EXPECT_EQ(printed(x.take_gradient()), "[20, 400]");
+  EXPECT_EQ(printed(x.take_grad()), "[20, 400]");
   EXPECT_THAT(test::error_of([&] { item(x.gradient()); }), HasSubstr("no tensor"));
 }
 

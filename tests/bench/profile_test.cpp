@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include "bench/vendor/contests.hpp"
 #include "bench/vendor/layer_shapes.hpp"
+#include "bench/vendor/vendor_benchmarks.hpp"
 #include "kernels/conv/gradients.hpp"
 #include "kernels/conv/vendor.hpp"
 #include "kernels/nn/elementwise.hpp"
@@ -74,7 +74,7 @@ TEST(DeclaredWork, IsEachOperandOnce) {
   EXPECT_EQ(gradient.flops, 2 * 27 * 64);
 }
 
-TEST(Contests, CoverEveryConvolutionOfBothNetworks) {
+TEST(VendorBenchmarks, CoverEveryConvolutionOfBothNetworks) {
   // Unfused, a convolution of two inputs is one launch on every engine.
   const kernels::SwitchScope scope({.fusion = false});
   for (const Kind kind : {Kind::dtunet, Kind::cascade}) {
@@ -98,21 +98,21 @@ class Benchmarks : public test::OnEachDevice {};
 TEST_P(Benchmarks, OursAndTheVendorsComputeTheSame) {
   const bool has_vendor = supports(kernels::vendor_engine(device()), {.device = device()});
   for (const Kind kind : {Kind::dtunet, Kind::cascade}) {
-    for (const Contest& contest :
-         contests_of({{kind, 4}, {2, 8, 16, 16, 1}, DType::f32, device()})) {
-      const Outcome outcome = hold(contest, device());
-      EXPECT_EQ(outcome.vendor_seconds > 0, has_vendor) << contest.name << outcome.remark;
+    for (const VendorBenchmark& versus :
+         vendor_benchmarks_of({{kind, 4}, {2, 8, 16, 16, 1}, DType::f32, device()})) {
+      const Outcome outcome = hold(versus, device());
+      EXPECT_EQ(outcome.vendor_seconds > 0, has_vendor) << versus.name << outcome.remark;
     }
   }
 }
 
 TEST_P(Benchmarks, RefuseToCompareDifferentResults) {
   const Tensor x = test::noise({64}, DType::f32, device());
-  const Contest unfair{"unfair", [&](Side side) {
-                         return Step::recorded(device(), [=] {
-                           return kernels::leaky_relu(x, side == Side::ours ? 0 : 0.2F);
-                         });
-                       }};
+  const VendorBenchmark unfair{"unfair", [&](Side side) {
+                                 return Step::recorded(device(), [=] {
+                                   return kernels::leaky_relu(x, side == Side::ours ? 0 : 0.2F);
+                                 });
+                               }};
   EXPECT_THAT(test::error_of([&] { hold(unfair, device()); }), testing::HasSubstr("differs"));
 }
 

@@ -42,7 +42,7 @@ TEST_F(CascadeProgram, LearnsALumenAndItsSkeleton) {
     const Tensor line = centerline_by(model);
     const int64_t voxels = kernels::count_foreground(line);
     EXPECT_THAT(voxels, testing::AllOf(testing::Gt(30), testing::Lt(70)));  // two tubes of 24
-    EXPECT_EQ(kernels::count_foreground(kernels::both(line, toy.lumen)), voxels);
+    EXPECT_EQ(kernels::count_foreground(kernels::logical_and(line, toy.lumen)), voxels);
   }
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/topology/components.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/support/numbers.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet {
 namespace {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/train/toy_dataset.hpp"

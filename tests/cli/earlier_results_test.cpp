@@ -1,6 +1,6 @@
 // What the commands replace, and what they tell of their inputs' paths.
 
-#include "io/receipts.hpp"
+#include "io/files/receipts.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
 

@@ -1,6 +1,6 @@
 #include "kernels/topology/thinning.hpp"
 #include "tests/cli/program.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "io/output_files.hpp"
-#include "io/volume.hpp"
+#include "io/files/output_files.hpp"
+#include "io/volume/volume.hpp"
 #include "models/model_file.hpp"
 #include "tests/support/tube.hpp"
 #include "tests/train/launched.hpp"

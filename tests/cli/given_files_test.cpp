@@ -1,4 +1,4 @@
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "tests/cli/program.hpp"
 
 namespace dtunet::test {

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "tests/cli/program.hpp"
 #include "vessel/graph/write.hpp"
 

@@ -38,7 +38,7 @@ std::vector<ConvolutionProblem> layers_of(const models::Model& model, int64_t ba
     const int64_t inputs = padded(weight.size(transposed ? 0 : 1));
     const int64_t outputs = padded(weight.size(transposed ? 1 : 0));
     const bool joins = inputs > outputs && outputs > 1;
-    layers.push_back({transposed ? kernels::Sampling::doubling : kernels::Sampling::same,
+    layers.push_back({transposed ? kernels::ConvMode::transposed : kernels::ConvMode::stride1,
                       batch,
                       {side, side, side},
                       joins ? std::vector{inputs - outputs, outputs} : std::vector{inputs},

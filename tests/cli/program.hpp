@@ -9,8 +9,8 @@
 #include <nlohmann/json.hpp>
 #include <sys/wait.h>
 
-#include "io/output_files.hpp"
-#include "io/volume.hpp"
+#include "io/files/output_files.hpp"
+#include "io/volume/volume.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
 

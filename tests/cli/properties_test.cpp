@@ -1,9 +1,9 @@
 // What must hold for any input, on seeded random ones.
 #include <random>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "io/safetensors.hpp"
-#include "io/stored_voxels.hpp"
+#include "io/volume/stored_voxels.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/numbers.hpp"

@@ -6,7 +6,7 @@
 #include "io/safetensors.hpp"
 #include "tests/cli/job.hpp"
 #include "tests/cli/training_program.hpp"
-#include "train/dataset.hpp"
+#include "train/data/dataset.hpp"
 
 namespace dtunet {
 namespace {

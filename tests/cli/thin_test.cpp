@@ -1,7 +1,7 @@
 #include "kernels/volume/permute.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/support/numbers.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet {
 namespace {

@@ -3,7 +3,7 @@
 #include "models/model_file.hpp"
 #include "tests/cli/training_program.hpp"
 #include "tests/support/numbers.hpp"
-#include "train/dataset.hpp"
+#include "train/data/dataset.hpp"
 
 namespace dtunet {
 namespace {

@@ -5,7 +5,7 @@
 #include "kernels/volume/crop.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 
 #include <fstream>
 #include <random>
@@ -12,8 +12,8 @@
 #include "io/centerlines/vtp.hpp"
 #include "kernels/topology/betti.hpp"
 #include "tests/support/support.hpp"
-#include "vessel/points.hpp"
-#include "vessel/tubes.hpp"
+#include "vessel/geometry/points.hpp"
+#include "vessel/geometry/tubes.hpp"
 
 namespace dtunet::io {
 namespace {

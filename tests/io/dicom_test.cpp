@@ -1,4 +1,4 @@
-#include "io/dicom.hpp"
+#include "io/dicom/dicom.hpp"
 
 #include <cmath>
 #include <cstdlib>
@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "io/overrides.hpp"
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "tests/io/synthetic_dicom.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

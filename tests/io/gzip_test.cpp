@@ -1,10 +1,10 @@
-#include "io/gzip.hpp"
+#include "io/files/gzip.hpp"
 
 #include <random>
 
 #include <gmock/gmock.h>
 
-#include "io/deflate_runs.hpp"
+#include "io/files/deflate_runs.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

@@ -2,15 +2,15 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "io/centerlines.hpp"
-#include "io/label_table.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "io/safetensors.hpp"
-#include "io/volume.hpp"
+#include "io/volume/label_table.hpp"
+#include "io/volume/volume.hpp"
 #include "models/settings.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
-#include "train/dataset_json.hpp"
-#include "train/recipe.hpp"
+#include "train/data/dataset_json.hpp"
+#include "train/recipe/recipe.hpp"
 
 namespace dtunet::io {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 
 #include <csignal>
 #include <thread>
@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/interrupts.hpp"
+#include "io/files/interrupts.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

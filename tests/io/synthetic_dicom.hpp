@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 
 namespace dtunet::test {
 

@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 #include <zlib.h>
 
-#include "io/volume.hpp"
-#include "io/volume_writer.hpp"
+#include "io/volume/volume.hpp"
+#include "io/volume/volume_writer.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/volume_names.hpp"
+#include "io/volume/volume_names.hpp"
 
 #include <gmock/gmock.h>
 

@@ -5,8 +5,8 @@
 
 #include <gmock/gmock.h>
 
-#include "io/mask_values.hpp"
-#include "io/volume.hpp"
+#include "io/volume/mask_values.hpp"
+#include "io/volume/volume.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

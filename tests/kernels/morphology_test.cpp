@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/enclosure.hpp"
 #include "kernels/volume/maps.hpp"
@@ -97,9 +97,9 @@ TEST_P(Morphology, RaysEndInWallsOrAreLost) {
 TEST_P(Morphology, CombinesMasksOfAnyValue) {
   const Tensor a = row({0, 0, 2, 4});
   const Tensor b = row({0, 1, 0, 1});
-  EXPECT_EQ(both(a, b).to_vector<uint8_t>(), (Bytes{0, 0, 0, 1}));
-  EXPECT_EQ(either(a, b).to_vector<uint8_t>(), (Bytes{0, 1, 1, 1}));
-  EXPECT_EQ(without(a, b).to_vector<uint8_t>(), (Bytes{0, 0, 1, 0}));
+  EXPECT_EQ(logical_and(a, b).to_vector<uint8_t>(), (Bytes{0, 0, 0, 1}));
+  EXPECT_EQ(logical_or(a, b).to_vector<uint8_t>(), (Bytes{0, 1, 1, 1}));
+  EXPECT_EQ(logical_and_not(a, b).to_vector<uint8_t>(), (Bytes{0, 0, 1, 0}));
 }
 
 TEST_P(Morphology, RefinesByEachMasksCap) {

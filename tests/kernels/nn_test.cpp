@@ -87,10 +87,9 @@ TEST_P(NetworkKernels, AttentionsPiecesFollowTheirFormulas) {
       const double sum = a[i] + gated * s[v];
       attended[i] = r[i] + (sum > 0 ? sum : 0.25 * sum);
     }
-    EXPECT_LT(relative_error(values_of(pool_over_space(x)), over_space), rounding_of(wide));
-    EXPECT_LT(relative_error(values_of(pool_over_channels(x, gate)), over_channels),
-              rounding_of(wide));
-    EXPECT_LT(relative_error(values_of(attend(x, gate, spatial, residual, 0.25F)), attended),
+    EXPECT_LT(relative_error(values_of(global_pool(x)), over_space), rounding_of(wide));
+    EXPECT_LT(relative_error(values_of(channel_pool(x, gate)), over_channels), rounding_of(wide));
+    EXPECT_LT(relative_error(values_of(cbam_gate(x, gate, spatial, residual, 0.25F)), attended),
               rounding_of(x.dtype()));
   });
 }
@@ -119,9 +118,9 @@ TEST_P(NetworkKernels, BiasAndActivationApplyInPlace) {
   for_each_input([](const Tensor& x) {
     const Tensor addend = noise(x.shape(), x.dtype(), device());
     const Tensor bias = noise({x.size(-1)}, sum_dtype(x.dtype()), device());
-    auto [want, more, shift] = std::array{values_of(x), values_of(addend), values_of(bias)};
+    auto [want, more, beta] = std::array{values_of(x), values_of(addend), values_of(bias)};
     for (size_t i = 0; i < want.size(); ++i) {
-      want[i] += more[i] + shift[i % shift.size()];
+      want[i] += more[i] + beta[i % beta.size()];
       if (want[i] < 0) want[i] /= 2;
     }
     add_bias_and_activate(x, addend, bias, 0.5F);
@@ -132,18 +131,18 @@ TEST_P(NetworkKernels, BiasAndActivationApplyInPlace) {
 TEST_P(NetworkKernels, BatchNormUsesTheRunningStatistics) {
   const auto one = [](float value) { return Tensor::from<float>({value}, {1}, device()); };
   const Tensor y =
-      batch_norm(one(7), {.gain = one(3), .shift = one(1), .mean = one(5), .variance = one(16)});
+      batch_norm(one(7), {.gamma = one(3), .beta = one(1), .mean = one(5), .variance = one(16)});
   EXPECT_NEAR(y.to_vector<float>()[0], 2.5, 1e-6);
 }
 
 TEST_P(NetworkKernels, AFoldedNormEqualsItsPlainTwin) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
-    test::ConvolutionExample example({sampling, 1, {3, 4, 5}, {3}, 5, 1, DType::f64, device()});
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed}) {
+    test::ConvolutionExample example({mode, 1, {3, 4, 5}, {3}, 5, 1, DType::f64, device()});
     const auto channels = [] { return noise({5}, DType::f64, device()); };
     const BatchNormState norm{channels(), channels(), channels(), sigmoid(channels())};
     const Tensor want = batch_norm(example.run(Engine::plain).to(device()), norm);
     const WeightAndBias folded =
-        fold_batch_norm({example.weight, example.bias}, sampling == Sampling::same ? 0 : 1, norm);
+        fold_batch_norm({example.weight, example.bias}, mode == ConvMode::stride1 ? 0 : 1, norm);
     example.weight = folded.weight;
     example.bias = folded.bias;
     EXPECT_LT(relative_error(example.run(Engine::plain), want), 1e-13);

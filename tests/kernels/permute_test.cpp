@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 #include "tests/support/support.hpp"
 
 namespace dtunet::kernels {

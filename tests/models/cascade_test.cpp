@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "autograd/arithmetic.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/models/peer_step.hpp"
 
 namespace dtunet::models {
@@ -44,14 +44,14 @@ TEST_P(Cascades, AFrozenNetworkPassesTheGradientOnAndComputesNoneForItsWeights) 
     parameters.training = {frozen};
     Cascade network(parameters, kCascade);
     const std::string first = Cascade::kSegmentation + "conv1.conv1.conv.weight";
-    kernels::Recording step(device(), [&] {
+    kernels::Capture step(device(), [&] {
       const auto logits = network(batch.image, Outputs::all);
       backward(autograd::topology_aware_loss(logits[0], logits[1], batch.lumen, batch.centerline,
                                              {}, 0.2));
       for (const auto& [name, parameter] : parameters.learned()) {
-        if (name != first) parameter.take_gradient();
+        if (name != first) parameter.take_grad();
       }
-      return parameters.learned().at(first).take_gradient();
+      return parameters.learned().at(first).take_grad();
     });
     EXPECT_LT(relative_error(step.replay(), want.at("grad/" + first)), 1e-4);
     return std::ranges::count_if(step.launches(), [](const kernels::Launch& launch) {

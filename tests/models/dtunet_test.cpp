@@ -5,9 +5,9 @@
 #include <gmock/gmock.h>
 
 #include "autograd/arithmetic.hpp"
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/random.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/models/peer_step.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
@@ -69,11 +69,10 @@ TEST_P(DTUNets, ARecordedLumenOnlyRunGivesTheSameBits) {
   Parameters parameters(weights_by_formula(16), DType::bf16, device());
   DTUNet network(parameters, {.width = 16});
   const Tensor images = test::noise({2, 16, 8, 24, 1}, DType::bf16, device());
-  kernels::Recording recording(device(),
-                               [&] { return network(images, Outputs::first)[0].value(); });
+  kernels::Capture capture(device(), [&] { return network(images, Outputs::first)[0].value(); });
   for (int replay = 0; replay < 3; ++replay) {
     images.copy_from(test::noise(images.shape(), DType::bf16));
-    EXPECT_EQ(relative_error(recording.replay(), network(images, Outputs::all)[0].value()), 0);
+    EXPECT_EQ(relative_error(capture.replay(), network(images, Outputs::all)[0].value()), 0);
   }
 }
 
@@ -106,7 +105,7 @@ TEST_P(DTUNets, WithSettledNormsTrainingFollowsTheGradientOfInference) {
   };
   const double above = inferred_after(1e-7);
   const double slope = (above - inferred_after(-2e-7)) / 2e-7;
-  EXPECT_NEAR(test::values_of(learning.learned().at(name).take_gradient())[5], slope,
+  EXPECT_NEAR(test::values_of(learning.learned().at(name).take_grad())[5], slope,
               1e-4 * std::abs(slope));
 }
 

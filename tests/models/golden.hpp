@@ -5,7 +5,7 @@
 #include "kernels/volume/maps.hpp"
 #include "layers/parameters.hpp"
 #include "tests/support/support.hpp"
-#include "train/batch.hpp"
+#include "train/sampling/batch.hpp"
 
 // The PyTorch peer's values, from tests/fixtures/make_dtunet_values.py.
 namespace dtunet::test {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 #include "io/safetensors.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"

@@ -37,7 +37,7 @@ inline void expect_the_peers_step(const std::string& network, DType dtype, Devic
       EXPECT_LT(relative_error(tensor, want.at("after/" + name)), 1e-4);
     } else if (!with_gradients) {
       continue;
-    } else if (const Tensor gradient = parameters.learned().at(name).take_gradient();
+    } else if (const Tensor gradient = parameters.learned().at(name).take_grad();
                gradient.defined()) {
       EXPECT_LT(relative_error(gradient, want.at("grad/" + name)), 1e-4);
     } else {

@@ -1,4 +1,4 @@
-#include "kernels/switches.hpp"
+#include "kernels/runtime/switches.hpp"
 
 #include <set>
 #include <thread>
@@ -7,9 +7,9 @@
 
 #include "autograd/arithmetic.hpp"
 #include "kernels/conv/vendor.hpp"
-#include "kernels/layer_name.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
+#include "kernels/runtime/layer_name.hpp"
 #include "models/network.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
@@ -63,13 +63,13 @@ class Switches : public test::OnEachDevice {
     const Network network = make_network(parameters, architecture_);
     const Tensor images = kernels::convert(images_, dtype).to(device());
     std::vector<Tensor> gradients;
-    kernels::Recording step(device(), [&] {
+    kernels::Capture step(device(), [&] {
       gradients.clear();
       const std::vector<Variable> logits = network(images, Outputs::all);
       const kernels::LayerScope loss(kernels::LayerName("loss"));
       if (training) backward(sum_to(logits[0] * logits[1]));
       for (const auto& [name, parameter] : parameters.learned())
-        gradients.push_back(parameter.take_gradient());
+        gradients.push_back(parameter.take_grad());
       return logits[1].value();
     });
 
@@ -103,7 +103,7 @@ TEST_P(Switches, UnfusedOpsGiveTheSameLogitsAndGradients) {
       if (training) {
         EXPECT_LT(test::relative_error(unfused.gradients, fused.gradients), 1e-9);
       }
-      const char* fused_kernel = kind == Kind::dtunet ? "attend" : "norm/project";
+      const char* fused_kernel = kind == Kind::dtunet ? "cbam_gate" : "norm/project";
       EXPECT_THAT(fused.kernels, Contains(fused_kernel));
       EXPECT_THAT(fused.kernels, Not(Contains("concatenate")));
       EXPECT_THAT(unfused.kernels, Not(Contains(fused_kernel)));
@@ -137,7 +137,7 @@ TEST_P(Switches, TheVendorTakesEveryConvolutionAndGradient) {
 TEST_P(Switches, WithoutGraphsEveryReplayCallsTheStep) {
   const Tensor input = Tensor::from<float>({-4}, {1}, device());
   int calls = 0;
-  kernels::Recording step(device(), [&] {
+  kernels::Capture step(device(), [&] {
     ++calls;
     return kernels::leaky_relu(input, 0.5F);
   });

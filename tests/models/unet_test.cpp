@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "autograd/arithmetic.hpp"
-#include "kernels/layer_name.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
+#include "kernels/runtime/layer_name.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 
@@ -46,9 +46,9 @@ class InstanceNormUNet : public test::OnEachDevice {
     const Variable second = Variable::parameter(kernels::convert(second_, dtype).to(on));
     const Variable logits = network({kernels::convert(first_, dtype).to(on), second});
     backward(sum_to(logits * logits));
-    Step step{logits.value(), second.take_gradient(), {}};
+    Step step{logits.value(), second.take_grad(), {}};
     for (const auto& [name, parameter] : parameters.learned()) {
-      if (const Tensor gradient = parameter.take_gradient(); gradient.defined())
+      if (const Tensor gradient = parameter.take_grad(); gradient.defined())
         step.gradients[name] = gradient;
     }
     return step;
@@ -89,12 +89,12 @@ TEST_P(InstanceNormUNet, AFrozenOnePassesOnTheSameGradientAndComputesNoOther) {
   parameters.training = Parameters::Training{.frozen = {"net."}};
   UNet network(parameters, "net.", 2, 8);
   const Tensor image = first_.to(device());
-  const kernels::Recording recording(device(), [&] {
+  const kernels::Capture capture(device(), [&] {
     const Variable second = Variable::parameter(image);
     backward(sum_to(network({image, second})));
-    return second.take_gradient();
+    return second.take_grad();
   });
-  for (const kernels::Launch& launch : recording.launches()) {
+  for (const kernels::Launch& launch : capture.launches()) {
     const std::string kernel = kernels::NameParts::of(launch.info.name).kernel;
     EXPECT_FALSE(kernel.starts_with("weight gradient")) << launch.info.name;
     EXPECT_FALSE(kernel.starts_with("sum_by_channel")) << launch.info.name;
@@ -106,9 +106,9 @@ TEST_P(InstanceNormUNet, RecordedInferenceGivesTheBitsOfTraining) {
   Parameters parameters(weights, DType::bf16, device());
   UNet network(parameters, "net.", 2, 16);
   const std::vector<Variable> inputs{first_.to(device()), second_.to(device())};
-  kernels::Recording recording(device(), [&] { return network(inputs).value(); });
+  kernels::Capture capture(device(), [&] { return network(inputs).value(); });
   const Tensor want = train(weights, 16, DType::bf16, device(), true).logits;
-  for (int replay = 0; replay < 2; ++replay) EXPECT_EQ(relative_error(recording.replay(), want), 0);
+  for (int replay = 0; replay < 2; ++replay) EXPECT_EQ(relative_error(capture.replay(), want), 0);
 }
 
 TEST_P(InstanceNormUNet, StaysFiniteWithOneVoxelAtTheBottom) {

@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "autograd/values.hpp"
-#include "kernels/random.hpp"
+#include "kernels/device/random.hpp"
 
 namespace dtunet::test {
 

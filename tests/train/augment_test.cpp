@@ -3,15 +3,15 @@
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 
-#include "kernels/augment/centerline_canvas.hpp"
-#include "kernels/augment/nearness.hpp"
-#include "kernels/augment/resample_centerline.hpp"
-#include "kernels/random.cuh"
+#include "kernels/device/random.cuh"
 #include "kernels/topology/thinning.hpp"
+#include "kernels/vessel/augment/centerline_canvas.hpp"
+#include "kernels/vessel/augment/distance_map.hpp"
+#include "kernels/vessel/augment/resample_centerline.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/support.hpp"
-#include "train/case_store.hpp"
+#include "train/sampling/case_store.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -177,19 +177,19 @@ TEST_P(Augment, ResamplesCenterlinesWholeAndThin) {
 }
 
 TEST_P(Augment, MapsFollowTheDistanceToCenterlinesInAndAroundThePatch) {
-  constexpr int64_t kInner = 32 - 2 * kernels::kNearnessReach;
+  constexpr int64_t kInner = 32 - 2 * kernels::kDistanceMapReach;
   const Tensor framed = centerline.on(device()).reshape({1, 32, 32, 32, 1});
   const Tensor map = Tensor::empty({1, kInner, kInner, kInner, 1}, DType::f32, device());
-  kernels::nearness(framed, kernels::Falloff::linear, map);
+  kernels::distance_map(framed, kernels::Falloff::linear, map);
   const std::vector<float> linear = map.to_vector<float>();
-  kernels::nearness(framed, kernels::Falloff::gaussian, map);
+  kernels::distance_map(framed, kernels::Falloff::gaussian, map);
   const std::vector<float> gaussian = map.to_vector<float>();
   const std::vector<Point> line = centerline.points();
   const Mask inner = Mask::solid(Extent::of(map));
   for (const Point p : inner.points()) {
     double d = INFINITY;
     for (const Point q : line) {
-      const auto along = [&](int axis) { return p[axis] + kernels::kNearnessReach - q[axis]; };
+      const auto along = [&](int axis) { return p[axis] + kernels::kDistanceMapReach - q[axis]; };
       d = std::min(d, std::hypot(along(0), along(1), along(2)));
     }
     ASSERT_NEAR(linear[inner.index(p)], std::max(0.0, 1 - d / 5), 1e-6);

@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/vessel/lumen/phantoms.hpp"
-#include "train/fingerprints.hpp"
-#include "vessel/tubes.hpp"
+#include "train/data/fingerprints.hpp"
+#include "vessel/geometry/tubes.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -100,9 +100,11 @@ TEST_F(OnlyCenterlines, KeepToTheirRegion) {
   save("regionsTr/a.nii.gz", region, phantom.grid);
   write_swc("centerlinesTr/a.swc");
   const Tensor lumen = first_case().lumen;
-  EXPECT_EQ(count_foreground(kernels::without(lumen, region)), 0);
-  EXPECT_GT(dice(kernels::either(lumen, kernels::without(phantom.lumen, region))), 0.93);
-  EXPECT_GT(count_foreground(lumen), 0.8 * count_foreground(kernels::both(phantom.lumen, region)));
+  EXPECT_EQ(count_foreground(kernels::logical_and_not(lumen, region)), 0);
+  EXPECT_GT(dice(kernels::logical_or(lumen, kernels::logical_and_not(phantom.lumen, region))),
+            0.93);
+  EXPECT_GT(count_foreground(lumen),
+            0.8 * count_foreground(kernels::logical_and(phantom.lumen, region)));
 }
 
 TEST_F(OnlyCenterlines, AreRecognisedInLabelsUnlessOtherLabelsAreLumens) {
@@ -126,7 +128,7 @@ TEST_F(OnlyCenterlines, LeaveAGivenLumenAlone) {
   EXPECT_THAT(open().notes, IsEmpty());
   const CaseVolumes volumes = first_case();
   EXPECT_EQ(dice(volumes.lumen), 1);
-  EXPECT_GT(count_foreground(kernels::both(volumes.centerline, line)),
+  EXPECT_GT(count_foreground(kernels::logical_and(volumes.centerline, line)),
             0.9 * count_foreground(line));
 }
 
@@ -159,7 +161,7 @@ TEST_F(OnlyCenterlines, GiveTheirLumenToTheCommand) {
     EXPECT_EQ(outcome.json()["segments"], 1);
     EXPECT_GT(dice(io::read_mask(folder / "out.nii.gz").voxels), 0.93);
   }
-  save("empty.nii.gz", kernels::without(line, line), phantom.grid);
+  save("empty.nii.gz", kernels::logical_and_not(line, line), phantom.grid);
   save("other.nii.gz", tube.lumen, tube.grid);
   expect_error(dtunet(lumen + "a.nii.gz -o a.nii.gz"), 1, "input");
   expect_error(dtunet(lumen + "empty.nii.gz -o x.nii.gz"), 1, "holds no centerline");

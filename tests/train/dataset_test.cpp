@@ -1,4 +1,4 @@
-#include "train/dataset.hpp"
+#include "train/data/dataset.hpp"
 
 #include <set>
 
@@ -8,9 +8,9 @@
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
+#include "train/data/prepared_case.hpp"
 #include "train/phantom/head.hpp"
-#include "train/prepared_case.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet::train {
 namespace {

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include "train/world.hpp"
+#include "train/distributed/world.hpp"
 
 namespace dtunet::test {
 

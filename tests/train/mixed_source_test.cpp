@@ -1,4 +1,4 @@
-#include "train/mixed_source.hpp"
+#include "train/sampling/mixed_source.hpp"
 
 #include <map>
 #include <numeric>

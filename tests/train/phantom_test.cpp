@@ -33,7 +33,7 @@ TEST(Phantom, CenterlinesRunInBrightLumenFromTheNeck) {
   const Phantom head = small(0);
   const int64_t length = count_foreground(head.centerline);
   EXPECT_GT(length, 400);
-  EXPECT_EQ(count_foreground(both(head.centerline, head.lumen)), length);
+  EXPECT_EQ(count_foreground(logical_and(head.centerline, head.lumen)), length);
   EXPECT_GT(percentiles(masked(head.image, head.centerline), {50}, 0)[0], 200);
 
   const Tensor inlets = Tensor::zeros(head.grid.shape(), DType::u8);
@@ -45,7 +45,7 @@ TEST(Phantom, CenterlinesRunInBrightLumenFromTheNeck) {
 
 TEST(Phantom, AVesselTouchesTheVault) {
   const Phantom head = small(0);
-  const Tensor on_bone = without(head.lumen, erode(head.cavity, 1));
+  const Tensor on_bone = logical_and_not(head.lumen, erode(head.cavity, 1));
   EXPECT_GT(count_foreground(on_bone.slice(36, 72)), 50);
 }
 

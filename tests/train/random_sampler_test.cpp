@@ -8,8 +8,8 @@
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
-#include "train/random_patches.hpp"
-#include "train/sampler.hpp"
+#include "train/sampling/random_patches.hpp"
+#include "train/sampling/sampler.hpp"
 
 namespace dtunet::train {
 namespace {

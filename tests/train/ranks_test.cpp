@@ -1,4 +1,4 @@
-#include "train/ranks.hpp"
+#include "train/distributed/ranks.hpp"
 
 #include <cstdlib>
 #include <map>
@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
 #include "tests/train/launched.hpp"
-#include "train/world.hpp"
+#include "train/distributed/world.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -39,45 +39,47 @@ class Environment {
   Variables variables_;
 };
 
-Seat seat_under(const Variables& variables) {
+RankInfo rank_info_under(const Variables& variables) {
   const Environment environment(variables);
-  return Seat::from_launcher();
+  return RankInfo::from_launcher();
 }
 
-TEST(Seat, ComesFromEachLauncher) {
-  EXPECT_THAT(seat_under({{"PMI_SIZE", "8"},
-                          {"PMI_RANK", "5"},
-                          {"MPI_LOCALRANKID", "1"},
-                          {"MPI_LOCALNRANKS", "4"}}),
+TEST(RankInfo, ComesFromEachLauncher) {
+  EXPECT_THAT(rank_info_under({{"PMI_SIZE", "8"},
+                               {"PMI_RANK", "5"},
+                               {"MPI_LOCALRANKID", "1"},
+                               {"MPI_LOCALNRANKS", "4"}}),
               FieldsAre(5, 8, 1, 4));
   const Environment srun({{"SLURM_STEP_NUM_TASKS", "7"},
                           {"SLURM_PROCID", "3"},
                           {"SLURM_LOCALID", "1"},
                           {"SLURM_STEP_TASKS_PER_NODE", "2(x3),1"}});
-  EXPECT_THAT(Seat::from_launcher(), FieldsAre(3, 7, 1, 2));
-  EXPECT_THAT(seat_under({{"OMPI_COMM_WORLD_SIZE", "12"},
-                          {"OMPI_COMM_WORLD_RANK", "10"},
-                          {"OMPI_COMM_WORLD_LOCAL_RANK", "2"},
-                          {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}}),
+  EXPECT_THAT(RankInfo::from_launcher(), FieldsAre(3, 7, 1, 2));
+  EXPECT_THAT(rank_info_under({{"OMPI_COMM_WORLD_SIZE", "12"},
+                               {"OMPI_COMM_WORLD_RANK", "10"},
+                               {"OMPI_COMM_WORLD_LOCAL_RANK", "2"},
+                               {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}}),
               FieldsAre(10, 12, 2, 4));
 }
 
-TEST(Seat, AnSbatchScriptIsOneProcess) {
-  EXPECT_THAT(seat_under({{"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}), FieldsAre(0, 1, 0, 1));
+TEST(RankInfo, AnSbatchScriptIsOneProcess) {
+  EXPECT_THAT(rank_info_under({{"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}),
+              FieldsAre(0, 1, 0, 1));
 }
 
-TEST(Seat, SoIsTheShellOfSrunPtyButNotATaskThatItStarts) {
+TEST(RankInfo, SoIsTheShellOfSrunPtyButNotATaskThatItStarts) {
   const Environment shell(
       {{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PROCID", "0"}, {"SLURM_PTY_PORT", "40000"}});
-  EXPECT_EQ(Seat::from_launcher().count, 1);
-  EXPECT_EQ(seat_under({{"PMI_SIZE", "4"}, {"PMI_RANK", "0"}}).count, 1);
-  EXPECT_EQ(seat_under({{"SLURM_TASK_PID", std::to_string(getpid())}}).count, 4);
-  EXPECT_EQ(seat_under({{"OMPI_COMM_WORLD_SIZE", "2"}, {"OMPI_COMM_WORLD_RANK", "1"}}).count, 2);
+  EXPECT_EQ(RankInfo::from_launcher().count, 1);
+  EXPECT_EQ(rank_info_under({{"PMI_SIZE", "4"}, {"PMI_RANK", "0"}}).count, 1);
+  EXPECT_EQ(rank_info_under({{"SLURM_TASK_PID", std::to_string(getpid())}}).count, 4);
+  EXPECT_EQ(rank_info_under({{"OMPI_COMM_WORLD_SIZE", "2"}, {"OMPI_COMM_WORLD_RANK", "1"}}).count,
+            2);
 }
 
-TEST(Seat, ACountWithoutARankIsAnError) {
-  EXPECT_THAT(test::error_of([] { seat_under({{"PMI_SIZE", "2"}}); }), HasSubstr("2 ranks"));
-  EXPECT_THAT(test::error_of([] { seat_under({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}}); }),
+TEST(RankInfo, ACountWithoutARankIsAnError) {
+  EXPECT_THAT(test::error_of([] { rank_info_under({{"PMI_SIZE", "2"}}); }), HasSubstr("2 ranks"));
+  EXPECT_THAT(test::error_of([] { rank_info_under({{"PMI_SIZE", "2"}, {"PMI_RANK", "2"}}); }),
               HasSubstr("2 ranks"));
 }
 
@@ -88,7 +90,7 @@ TEST(Ranks, AloneNothingIsSummed) {
   EXPECT_TRUE(ranks.any(true));
   EXPECT_FALSE(ranks.any(false));
   const Tensor values = Tensor::from<float>({1, 2}, {2});
-  ranks.peers(Device::cpu()).sum(values);
+  ranks.process_group(Device::cpu()).all_reduce(values);
   EXPECT_THAT(values.to_vector<float>(), ElementsAre(1, 2));
 }
 
@@ -111,8 +113,8 @@ class TwoRanks : public test::WithMpi {
 
 /// With two terms, a sum has the same bits in either order.
 template <class T>
-void expect_recorded_sums(const Ranks& ranks, const kernels::Peers& peers, Device device,
-                          int64_t count) {
+void expect_recorded_sums(const Ranks& ranks, const kernels::ProcessGroup& process_group,
+                          Device device, int64_t count) {
   const auto term = [](int rank, int64_t i) { return T(1) / static_cast<T>(3 + rank + i); };
   std::vector<T> mine(count);
   std::vector<T> want(count);
@@ -121,21 +123,22 @@ void expect_recorded_sums(const Ranks& ranks, const kernels::Peers& peers, Devic
     want[i] = term(0, i) + term(1, i);
   }
   const Tensor input = Tensor::from(mine, {count}, device);
-  kernels::Recording step(device, [&] {
+  kernels::Capture step(device, [&] {
     Tensor copy = kernels::leaky_relu(input, 1);
-    peers.sum(copy);
+    process_group.all_reduce(copy);
     return copy;
   });
   for (int replay = 0; replay < 3; ++replay) EXPECT_EQ(step.replay().to_vector<T>(), want);
 }
 
 void expect_sums(const Ranks& ranks, Device device) {
-  const kernels::Peers peers = ranks.peers(device);
-  EXPECT_EQ(peers.count, 2);
-  expect_recorded_sums<double>(ranks, peers, device, 3);
-  expect_recorded_sums<float>(ranks, peers, device, 300'001);
-  EXPECT_THAT(test::error_of([&] { peers.sum(Tensor::zeros({1}, DType::bf16, device)); }),
-              HasSubstr("bf16"));
+  const kernels::ProcessGroup process_group = ranks.process_group(device);
+  EXPECT_EQ(process_group.world_size, 2);
+  expect_recorded_sums<double>(ranks, process_group, device, 3);
+  expect_recorded_sums<float>(ranks, process_group, device, 300'001);
+  EXPECT_THAT(
+      test::error_of([&] { process_group.all_reduce(Tensor::zeros({1}, DType::bf16, device)); }),
+      HasSubstr("bf16"));
 }
 
 TEST_F(TwoRanks, VoteAndSumInARecording) {

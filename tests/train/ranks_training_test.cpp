@@ -43,7 +43,7 @@ class TrainingOnTwoRanks : public test::WithMpi {
     EXPECT_EQ(last.history.steps(), steps);
     return {{last.history.losses.begin(), last.history.losses.end()},
             flattened(last.model.weights),
-            flattened(last.optimiser)};
+            flattened(last.optimizer)};
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "train/recipe.hpp"
+#include "train/recipe/recipe.hpp"
 
 #include <fstream>
 

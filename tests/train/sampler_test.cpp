@@ -1,4 +1,4 @@
-#include "train/sampler.hpp"
+#include "train/sampling/sampler.hpp"
 
 #include <set>
 
@@ -10,10 +10,10 @@
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "tests/train/toy_dataset.hpp"
-#include "train/patch_list.hpp"
 #include "train/phantom/head.hpp"
-#include "vessel/brain_mask.hpp"
-#include "vessel/orientation.hpp"
+#include "train/sampling/patch_list.hpp"
+#include "vessel/geometry/orientation.hpp"
+#include "vessel/preprocess/brain_mask.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -50,9 +50,9 @@ models::Settings toy_settings() {
   return settings;
 }
 
-class Sampling : public test::OnEachDevice {
+class ConvMode : public test::OnEachDevice {
  protected:
-  Sampling() { test::write_toy_dataset(folder.path(), 2); }
+  ConvMode() { test::write_toy_dataset(folder.path(), 2); }
 
   Sampler sampler(SamplerOptions options) const {
     options.device = device();
@@ -64,7 +64,7 @@ class Sampling : public test::OnEachDevice {
   models::Settings settings = toy_settings();
 };
 
-TEST_P(Sampling, DependsOnTheSeedAndTheStepAlone) {
+TEST_P(ConvMode, DependsOnTheSeedAndTheStepAlone) {
   Sampler unbroken = sampler({});
   for (int64_t step = 0; step < 12; ++step) unbroken.draw(step);
   const std::vector<Contents> want = drawn(unbroken, 12);
@@ -75,7 +75,7 @@ TEST_P(Sampling, DependsOnTheSeedAndTheStepAlone) {
   EXPECT_FALSE(drawn(other, 12) == want);
 }
 
-TEST_P(Sampling, TwoRanksDrawWhatOneProcessDraws) {
+TEST_P(ConvMode, TwoRanksDrawWhatOneProcessDraws) {
   Sampler alone = sampler({});
   Sampler first = sampler({.rank = 0, .ranks = 2});
   Sampler second = sampler({.rank = 1, .ranks = 2});
@@ -87,7 +87,7 @@ TEST_P(Sampling, TwoRanksDrawWhatOneProcessDraws) {
   EXPECT_THAT(test::error_of([&] { sampler({.ranks = 3}); }), HasSubstr("multiple"));
 }
 
-TEST_P(Sampling, ShowsEachPatchOnceAnEpochInANewOrder) {
+TEST_P(ConvMode, ShowsEachPatchOnceAnEpochInANewOrder) {
   // Starts 0, 4 and 8 along an axis of 24 voxels, and 9 too along one of 25.
   constexpr int64_t kPatches = 3 * 3 + 4 * 4;
   Sampler plain = sampler({.batch = kPatches, .flips = false, .elastic = 0});
@@ -98,7 +98,7 @@ TEST_P(Sampling, ShowsEachPatchOnceAnEpochInANewOrder) {
   EXPECT_TRUE(std::ranges::is_permutation(first, second));
 }
 
-TEST_P(Sampling, GivesTheScaledScanInTheNetworksOrderWithPadding) {
+TEST_P(ConvMode, GivesTheScaledScanInTheNetworksOrderWithPadding) {
   const ToyCase toy(0);
   const kernels::AxisMap map{{1, 2, 0}, {true, false, true}};
   const io::Grid stored = vessel::permuted(toy.grid, map);
@@ -132,7 +132,7 @@ TEST_P(Sampling, GivesTheScaledScanInTheNetworksOrderWithPadding) {
   EXPECT_EQ(std::set(flipped.begin(), flipped.end()).size(), 8);
 }
 
-TEST_P(Sampling, IgnoresLabelsOutsideTheRegion) {
+TEST_P(ConvMode, IgnoresLabelsOutsideTheRegion) {
   const ToyCase toy(0);
   const Mask lumen = Mask::of(toy.lumen);
   const Mask region = Mask::where(lumen.extent, [](Point p) { return p[1] + p[2] < 28; });
@@ -153,7 +153,7 @@ TEST_P(Sampling, IgnoresLabelsOutsideTheRegion) {
   }
 }
 
-TEST_P(Sampling, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
+TEST_P(ConvMode, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
   EXPECT_FALSE(sampler({}).batch().map.defined());
   for (const auto& [target, one_voxel_away] :
        {std::pair(models::Target::distance, 0.8), {models::Target::heatmap, std::exp(-1 / 4.5)}}) {
@@ -168,7 +168,7 @@ TEST_P(Sampling, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
   }
 }
 
-DTUNET_ON_EACH_DEVICE(Sampling);
+DTUNET_ON_EACH_DEVICE(ConvMode);
 
 TEST(PrepareCase, ResamplesLabelsToTheModelsSpacing) {
   const test::TempFolder folder;

@@ -1,11 +1,11 @@
-#include "train/stages.hpp"
+#include "train/recipe/stages.hpp"
 
 #include <gmock/gmock.h>
 
 #include "models/cascade.hpp"
 #include "tests/models/golden.hpp"
 #include "tests/support/numbers.hpp"
-#include "train/objective.hpp"
+#include "train/criterion.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -35,15 +35,15 @@ class Recipes : public test::OnEachDevice {
         start[name.substr(Cascade::kSegmentation.size())] = tensor;
       }
     }
-    Learner learner(learner_options(made, {made.architecture, 4}, stage_at(made, 0), 3), start,
-                    test::golden_batch(DType::f32, device(), "cascade4"));
+    TrainStep train_step(train_step_options(made, {made.architecture, 4}, stage_at(made, 0), 3),
+                         start, test::golden_batch(DType::f32, device(), "cascade4"));
     std::vector<double> losses(8);
-    for (int step = 0; step < 8; ++step) losses[step] = values_of(learner.step(step))[0];
-    end = learner.weights();
+    for (int step = 0; step < 8; ++step) losses[step] = values_of(train_step.step(step))[0];
+    end = train_step.weights();
     return losses;
   }
 
-  /// The changes of the loss are compared, since those are what the optimiser makes.
+  /// The changes of the loss are compared, since those are what the optimizer makes.
   static void expect_curve(std::vector<double> got, const std::string& name) {
     std::vector<double> want = values_of(test::golden("cascade4.curves").at(name));
     EXPECT_NEAR(got[0], want[0], 1e-5) << name;
@@ -98,11 +98,11 @@ TEST_P(Recipes, APatchThatIsRightlyFoundEmptyGetsNoLargeGradient) {
   const Tensor none = Tensor::zeros(shape, DType::u8, device());
   const Tensor logits = kernels::affine(Tensor::zeros(shape, DType::f32, device()), 0, -9);
   for (const Loss loss : {Loss::cldice_euler, Loss::cldice_boolean}) {
-    const Objective objective({.loss = loss, .alpha = 0.5}, models::Architecture::Kind::unet,
+    const Criterion criterion({.loss = loss, .alpha = 0.5}, models::Architecture::Kind::unet,
                               Stage::whole, {logits, none, none, {}, {}}, {});
     const auto output = autograd::Variable::parameter(logits);
-    backward(objective({output}));
-    EXPECT_THAT(values_of(output.take_gradient()), testing::Each(testing::DoubleNear(0, 1e-3)));
+    backward(criterion({output}));
+    EXPECT_THAT(values_of(output.take_grad()), testing::Each(testing::DoubleNear(0, 1e-3)));
   }
 }
 

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <string>
 
-#include "io/output_files.hpp"
-#include "io/volume.hpp"
-#include "kernels/extent.hpp"
-#include "kernels/random.cuh"
+#include "io/files/output_files.hpp"
+#include "io/volume/volume.hpp"
+#include "kernels/device/extent.hpp"
+#include "kernels/device/random.cuh"
 
 namespace dtunet::test {
 

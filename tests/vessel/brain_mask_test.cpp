@@ -1,10 +1,10 @@
-#include "vessel/brain_mask.hpp"
+#include "vessel/preprocess/brain_mask.hpp"
 
 #include <cmath>
 
 #include <gmock/gmock.h>
 
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/distance.hpp"
@@ -12,7 +12,7 @@
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "train/phantom/head.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -22,7 +22,7 @@ using train::Phantom;
 
 /// The share of `part` that lies in `mask`.
 double held(const Tensor& part, const Tensor& mask) {
-  return static_cast<double>(count_foreground(both(part, mask))) /
+  return static_cast<double>(count_foreground(logical_and(part, mask))) /
          static_cast<double>(count_foreground(part));
 }
 
@@ -72,29 +72,33 @@ TEST_P(Masking, KeepsCarotidsAndWallVesselsButNoBone) {
   expect_cavity_and_vessels(head());
   const Tensor mask = mask_of(head(), true);
   EXPECT_EQ(held(head().centerline, mask), 1);
-  EXPECT_GT(held(without(head().lumen, head().cavity), mask), 0.99) << "in the canals";
-  EXPECT_GT(held(both(without(head().cavity, erode(head().cavity, 2)), head().lumen), mask), 0.95)
+  EXPECT_GT(held(logical_and_not(head().lumen, head().cavity), mask), 0.99) << "in the canals";
+  EXPECT_GT(held(logical_and(logical_and_not(head().cavity, erode(head().cavity, 2)), head().lumen),
+                 mask),
+            0.95)
       << "on the skull";
-  const Tensor skull_and_rim = without(threshold(head().image, 200), dilate(head().lumen, 3));
+  const Tensor skull_and_rim =
+      logical_and_not(threshold(head().image, 200), dilate(head().lumen, 3));
   EXPECT_LT(held(skull_and_rim, mask), 0.001);
 }
 
 TEST_P(Masking, KeepsCarotidsThatFillTheirCanals) {
   const Tensor near_bone = dilate(threshold(head().image, 1000), 3);
-  const Tensor lining = without(both(near_bone, dilate(head().lumen, 3)), head().cavity);
-  const Tensor filled = without(lining, head().lumen);
+  const Tensor lining =
+      logical_and_not(logical_and(near_bone, dilate(head().lumen, 3)), head().cavity);
+  const Tensor filled = logical_and_not(lining, head().lumen);
   expect_cavity_and_vessels(repainted(head(), [&](float value, int64_t i, auto...) {
     return filled.span<uint8_t>()[i] != 0 ? 1200 : value;
   }));
 }
 
 TEST_P(Masking, FollowsTheScansOwnContrast) {
-  const Tensor near_vessels = dilate(both(head().lumen, erode(head().cavity, 4)), 2);
+  const Tensor near_vessels = dilate(logical_and(head().lumen, erode(head().cavity, 4)), 2);
   for (const float gain : {0.6F, 2.5F}) {
     const Phantom scan = repainted(head(), [&](float value, int64_t i, auto...) {
       return near_vessels.span<uint8_t>()[i] != 0 ? 35 + gain * (value - 35) : value;
     });
-    EXPECT_GT(held(both(scan.lumen, near_vessels), mask_of(scan, true)), 0.99) << gain;
+    EXPECT_GT(held(logical_and(scan.lumen, near_vessels), mask_of(scan, true)), 0.99) << gain;
   }
 }
 
@@ -154,7 +158,7 @@ TEST_P(Masking, KeepsTheVesselsOfAMaskedScan) {
         return kept.span<uint8_t>()[i] != 0 ? value : fill;
       });
       const Tensor mask = mask_of(scan, false);
-      EXPECT_GT(held(both(kept, scan.lumen), mask), 0.99) << fill;
+      EXPECT_GT(held(logical_and(kept, scan.lumen), mask), 0.99) << fill;
       EXPECT_GT(held(mask, dilate(kept, 5)), 0.99) << fill;
     }
   }

@@ -5,7 +5,7 @@
 #include "kernels/volume/accumulate.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
-#include "vessel/extractor.hpp"
+#include "vessel/inference/extractor.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -1,18 +1,18 @@
-#include "vessel/extractor.hpp"
+#include "vessel/inference/extractor.hpp"
 
 #include <cmath>
 
 #include <gmock/gmock.h>
 
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
-#include "vessel/model_choice.hpp"
+#include "vessel/inference/model_choice.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -1,8 +1,8 @@
-#include "vessel/gaps.hpp"
+#include "vessel/inference/gaps.hpp"
 
 #include <gmock/gmock.h>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 

@@ -1,4 +1,4 @@
-#include "vessel/intensity.hpp"
+#include "vessel/preprocess/intensity.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -64,18 +64,18 @@ TEST_P(Intensity, RefusesAScanThatShowsNothing) {
               HasSubstr("background of 7"));
   EXPECT_THAT(test::error_of([] { percentile_range(scan_of({NAN, NAN}), 1, 99.9); }),
               HasSubstr("NaN"));
-  EXPECT_THAT(test::error_of([] { normalise(scan_of({1}), {3, 3}); }), HasSubstr("3 to 3"));
+  EXPECT_THAT(test::error_of([] { normalize(scan_of({1}), {3, 3}); }), HasSubstr("3 to 3"));
 }
 
 TEST_P(Intensity, NormalisesToTheUnitInterval) {
   const Tensor scan = scan_of({-3024, 100, 150, 300, 900, NAN, INFINITY, -INFINITY});
-  EXPECT_EQ(normalise(scan, {100, 300}).to_vector<float>(),
+  EXPECT_EQ(normalize(scan, {100, 300}).to_vector<float>(),
             (std::vector<float>{0, 0, 0.25, 1, 1, 0, 0, 0}));
 }
 
 std::vector<float> z_scores(const Tensor& scan) {
   const models::IntensityScaling scaling{models::IntensityScaling::Kind::z_score, 0, 0};
-  return normalise(scan, intensity_range(scan, scaling)).to_vector<float>();
+  return normalize(scan, intensity_range(scan, scaling)).to_vector<float>();
 }
 
 TEST_P(Intensity, ZScoresAreUnclippedAndExactFarFromZero) {

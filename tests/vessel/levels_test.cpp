@@ -1,6 +1,6 @@
 // What the built-in models scale a scan by: its tissue, or its blood.
 
-#include "vessel/levels.hpp"
+#include "vessel/preprocess/levels.hpp"
 
 #include <gmock/gmock.h>
 
@@ -11,8 +11,8 @@
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
 #include "train/phantom/head.hpp"
-#include "vessel/ct_survey.hpp"
-#include "vessel/scalp.hpp"
+#include "vessel/preprocess/ct_survey.hpp"
+#include "vessel/preprocess/scalp.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -65,8 +65,8 @@ TEST(InnerHead, LeavesTheScalpOutAndIsAbsentFromAStrippedBrain) {
   const InnerHead inner = find_inner_head(mra.image, mra.grid, {0, 110}).value_or(InnerHead{});
   ASSERT_TRUE(inner.deep.defined());
   const Tensor deep = on_grid_of(mra.image, inner.deep);
-  EXPECT_EQ(count_foreground(without(deep, mra.cavity).slice(56, 112)), 0);
-  EXPECT_GT(count_foreground(both(deep, mra.lumen)), count_foreground(mra.lumen) / 2);
+  EXPECT_EQ(count_foreground(logical_and_not(deep, mra.cavity).slice(56, 112)), 0);
+  EXPECT_GT(count_foreground(logical_and(deep, mra.lumen)), count_foreground(mra.lumen) / 2);
   EXPECT_FALSE(find_inner_head(masked(mra.image, mra.cavity), mra.grid, {0, 110}).has_value());
 }
 
@@ -88,10 +88,10 @@ TEST(CtSurvey, TheCavityHoldsTheBrainAndTheSurroundingsTheCarotids) {
   const VesselSpace space = survey_ct(cta.image, cta.grid).space.value_or(VesselSpace{});
   ASSERT_TRUE(space.cavity.defined());
   const auto outside = [&](const Tensor& mask, const Tensor& coarse) {
-    return count_foreground(without(mask, on_grid_of(cta.image, coarse)));
+    return count_foreground(logical_and_not(mask, on_grid_of(cta.image, coarse)));
   };
   EXPECT_LT(outside(cta.cavity, space.cavity), count_foreground(cta.cavity) / 100);
-  EXPECT_EQ(count_foreground(without(on_grid_of(cta.image, space.brain), cta.cavity)), 0);
+  EXPECT_EQ(count_foreground(logical_and_not(on_grid_of(cta.image, space.brain), cta.cavity)), 0);
   EXPECT_GT(outside(cta.lumen, space.cavity), 100);
   EXPECT_LT(outside(cta.lumen, space.reach_of(cta.lumen)), count_foreground(cta.lumen) / 100);
 }

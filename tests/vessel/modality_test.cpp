@@ -1,15 +1,15 @@
-#include "vessel/modality.hpp"
+#include "vessel/preprocess/modality.hpp"
 
 #include <cmath>
 #include <random>
 
 #include <gmock/gmock.h>
 
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/volume/crop.hpp"
 #include "tests/support/support.hpp"
 #include "train/phantom/head.hpp"
-#include "vessel/model_choice.hpp"
+#include "vessel/inference/model_choice.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -1,4 +1,4 @@
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "vessel/plausibility.hpp"
+#include "vessel/inference/plausibility.hpp"
 
 #include <cmath>
 

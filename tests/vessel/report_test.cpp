@@ -11,9 +11,9 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tests/support/support.hpp"
-#include "vessel/orientation.hpp"
-#include "vessel/report/brightest.hpp"
+#include "vessel/geometry/orientation.hpp"
 #include "vessel/report/inside_head.hpp"
+#include "vessel/report/mip.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -99,30 +99,31 @@ struct Scene {
   }
 };
 
-TEST(BrightestVoxels, ShowABallRoundAndInItsPlaceOnObliqueGrids) {
+TEST(MaxIntensityProjections, ShowABallRoundAndInItsPlaceOnObliqueGrids) {
   for (const auto [about_x, about_z] : {std::array{0.0, 0.0}, {0.3, 0.0}, {-0.5, 0.785}}) {
     SCOPED_TRACE(about_x);
     const Scene scene(turned_grid(about_x, about_z));
     const auto& [grid, image, shown, lumen, frame] = scene;
-    scene.expect_ball(brightest_voxels(frame, grid, image, shown, lumen), 255);
-    scene.expect_ball(brightest_voxels(frame, grid, {}, {}, lumen), 102);
+    scene.expect_ball(max_intensity_projections(frame, grid, image, shown, lumen), 255);
+    scene.expect_ball(max_intensity_projections(frame, grid, {}, {}, lumen), 102);
   }
 }
 
-TEST(BrightestVoxels, AreTheSameInEveryAxisOrder) {
+TEST(MaxIntensityProjections, AreTheSameInEveryAxisOrder) {
   const Scene scene(turned_grid(0, 0));
   for (const kernels::AxisMap& map : kernels::AxisMap::all()) {
-    scene.expect_ball(
-        brightest_voxels(scene.frame, permuted(scene.grid, map), kernels::permute(scene.image, map),
-                         kernels::permute(scene.shown, map), kernels::permute(scene.lumen, map)),
-        255);
+    scene.expect_ball(max_intensity_projections(scene.frame, permuted(scene.grid, map),
+                                                kernels::permute(scene.image, map),
+                                                kernels::permute(scene.shown, map),
+                                                kernels::permute(scene.lumen, map)),
+                      255);
   }
 }
 
-TEST(BrightestVoxels, ShowBoneWithoutAMaskButKeepTheVesselsWhite) {
+TEST(MaxIntensityProjections, ShowBoneWithoutAMaskButKeepTheVesselsWhite) {
   const Scene scene(turned_grid(0, 0));
   const io::Picture axial =
-      brightest_voxels(scene.frame, scene.grid, scene.image, {}, scene.lumen)[0];
+      max_intensity_projections(scene.frame, scene.grid, scene.image, {}, scene.lumen)[0];
   for (const io::Point& centre : {kBall, kBone}) {
     std::vector<int> greys;
     for (int pixel = 0; pixel < std::ssize(axial.pixels); ++pixel) {
@@ -153,8 +154,8 @@ TEST(InsideHead, HoldsTheBrainAndNothingOfTheFace) {
         sampled<uint8_t>(grid, [](const io::Point& at) { return within(55, at, {}); });
     const Tensor deep =
         sampled<uint8_t>(grid, [](const io::Point& at) { return within(69, at, {}); });
-    EXPECT_EQ(kernels::count_foreground(kernels::without(brain, inside)), 0) << air;
-    EXPECT_EQ(kernels::count_foreground(kernels::without(inside, deep)), 0) << air;
+    EXPECT_EQ(kernels::count_foreground(kernels::logical_and_not(brain, inside)), 0) << air;
+    EXPECT_EQ(kernels::count_foreground(kernels::logical_and_not(inside, deep)), 0) << air;
   }
 }
 

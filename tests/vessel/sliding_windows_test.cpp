@@ -1,4 +1,4 @@
-#include "vessel/sliding_windows.hpp"
+#include "vessel/inference/sliding_windows.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@
 #include "layers/convolution.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
-#include "vessel/window_layout.hpp"
+#include "vessel/inference/window_layout.hpp"
 
 namespace dtunet::vessel {
 namespace {

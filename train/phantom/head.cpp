@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/phantom/painter.hpp"
+#include "kernels/vessel/phantom/painter.hpp"
 #include "tensor/error.hpp"
 #include "train/phantom/head_vessels.hpp"
 #include "train/phantom/patch.hpp"
@@ -75,13 +75,13 @@ Phantom make_head_phantom(const PhantomOptions& options) {
   }
   const bool ct = options.modality == models::Modality::ct;
   const Look& look = ct ? kHounsfield : kTimeOfFlight;
-  Chance chance(options.seed);
+  Rng rng(options.seed);
   kernels::Scene scene{.extent = extent_of(options),
                        .spacing = spacing,
                        .edge = std::max(0.9F, 0.7F * std::cbrt(spacing.x * spacing.y * spacing.z)),
                        .anatomy = anatomy_in(field, look),
-                       .scanner = {.noise = look.noise, .magnitude = !ct, .key = chance.bits()}};
-  for (const Vessel& vessel : grow_head_vessels(scene.anatomy.cavity, 0.7F, look.blood, chance))
+                       .scanner = {.noise = look.noise, .magnitude = !ct, .key = rng.bits()}};
+  for (const Vessel& vessel : grow_head_vessels(scene.anatomy.cavity, 0.7F, look.blood, rng))
     vessel.add_to(scene);
 
   return painted(scene, options.spacing);

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 #include "models/modality.hpp"
 
 namespace dtunet::train {

@@ -46,13 +46,13 @@ class Tree {
   }
 
   /// Each runs to the emptiest of a few places, from the nearest vessel in the brain.
-  void add_branches(std::vector<Spot> sources, int count, Chance& chance) {
+  void add_branches(std::vector<Spot> sources, int count, Rng& rng) {
     for (; count > 0; --count) {
       Vec target = cavity_.centre;
       Spot parent = sources.front();
       float widest_gap = 0;
       for (int attempt = 0; attempt < 6; ++attempt) {
-        const Vec place = in_cavity(chance.in_ball() * 0.85F);
+        const Vec place = in_cavity(rng.in_ball() * 0.85F);
         const auto gap = [&](Spot spot) { return (at(spot).place - place).norm(); };
         const Spot nearest = std::ranges::min(sources, {}, gap);
         if (gap(nearest) <= widest_gap) continue;
@@ -60,7 +60,7 @@ class Tree {
         target = place;
         parent = nearest;
       }
-      branch(parent, target, chance.in_ball() * 0.12F);
+      branch(parent, target, rng.in_ball() * 0.12F);
       for (Spot spot = last_spot(); spot.point > 0; --spot.point) sources.push_back(spot);
     }
   }
@@ -129,12 +129,12 @@ class Tree {
 }  // namespace
 
 std::vector<Vessel> grow_head_vessels(const kernels::Cavity& cavity, float step, float blood,
-                                      Chance& chance) {
+                                      Rng& rng) {
   Tree tree(cavity, step, blood);
   const Spot left = tree.add_carotid(-1);
   const Spot right = tree.add_carotid(1);
   tree.add_vessel_on_skull(right);
-  tree.add_branches({left, right}, 40, chance);
+  tree.add_branches({left, right}, 40, rng);
   tree.taper();
   tree.add_circle(left, right);
   return tree.vessels;

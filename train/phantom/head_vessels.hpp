@@ -8,6 +8,6 @@ namespace dtunet::train {
 /// canals in the skull base, communicate, and feed a tree. One branch lies against the skull.
 /// `step` is the distance between their points, and `blood` their value.
 std::vector<Vessel> grow_head_vessels(const kernels::Cavity& cavity, float step, float blood,
-                                      Chance& chance);
+                                      Rng& rng);
 
 }  // namespace dtunet::train

@@ -24,8 +24,8 @@ Tensor obstacle_depth(const Tensor& image, const Tensor& lumen, models::Modality
   Tensor free = in_range(values, -200, 230);
   if (modality == models::Modality::mr) {
     const Tensor known = threshold(resample(lumen, coarse), 0);
-    free =
-        both(either(in_range(values, 0.4F * kMrBrain, 1.4F * kMrBrain), known), dilate(known, 7));
+    free = logical_and(logical_or(in_range(values, 0.4F * kMrBrain, 1.4F * kMrBrain), known),
+                       dilate(known, 7));
   }
 
   // A voxel's depth is the number of erosions and dilations of the free space that lack it.

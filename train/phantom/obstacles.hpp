@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/phantom/vec.cuh"
+#include "kernels/vessel/phantom/vec.cuh"
 #include "models/modality.hpp"
 #include "tensor/tensor.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/phantom/scene.hpp"
+#include "kernels/vessel/phantom/scene.hpp"
 #include "models/modality.hpp"
-#include "vessel/levels.hpp"
+#include "vessel/preprocess/levels.hpp"
 
 namespace dtunet::train {
 

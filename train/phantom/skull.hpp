@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/phantom/scene.hpp"
-#include "train/chance.hpp"
+#include "kernels/vessel/phantom/scene.hpp"
+#include "train/sampling/rng.hpp"
 
 // The bone of a patch beyond the layers of its skull, and where a vessel would meet it.
 namespace dtunet::train {
@@ -14,9 +14,9 @@ Vec towards_skull(const kernels::Scene& scene, Vec place);
 
 /// Knobs and bars with the skull's own cortex and marrow, like the clinoids and the dorsum sellae.
 /// Their thin shells are as bright and as narrow as vessels.
-void add_processes(kernels::Scene& scene, Chance& chance);
+void add_processes(kernels::Scene& scene, Rng& rng);
 
 /// Solid ridges that rise from the skull and fade, like vessels that leave it.
-void add_crests(kernels::Scene& scene, Chance& chance);
+void add_crests(kernels::Scene& scene, Rng& rng);
 
 }  // namespace dtunet::train

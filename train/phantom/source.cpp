@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/augment/tones.hpp"
+#include "kernels/device/random.cuh"
+#include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/random.cuh"
-#include "kernels/random.hpp"
+#include "kernels/vessel/augment/intensity.hpp"
 #include "kernels/volume/maps.hpp"
 #include "train/phantom/trees.hpp"
-#include "train/sampler.hpp"
-#include "vessel/intensity.hpp"
+#include "train/sampling/sampler.hpp"
+#include "vessel/preprocess/intensity.hpp"
 
 namespace dtunet::train {
 namespace {
@@ -117,13 +117,14 @@ void PhantomSource::draw(int64_t step) {
     scene.background.image = real.image;
     const Tensor image = paint_(scene, {slot(batch_.lumen), slot(batch_.centerline)});
     kernels::store_image(
-        vessel::normalise(image, range_of(settings_, levels)).reshape(slot(batch_.image).shape()),
+        vessel::normalize(image, range_of(settings_, levels)).reshape(slot(batch_.image).shape()),
         {}, slot(batch_.image));
     if (!backgrounds_) continue;
     slot(batch_.region).copy_from(real.region);
     for (const auto label : {&Batch::lumen, &Batch::centerline}) {
       const Tensor painted = slot(batch_.*label);
-      painted.copy_from(kernels::both(kernels::either(painted, real.*label), real.region));
+      painted.copy_from(
+          kernels::logical_and(kernels::logical_or(painted, real.*label), real.region));
     }
   }
 }

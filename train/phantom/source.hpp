@@ -4,10 +4,10 @@
 #include <map>
 #include <memory>
 
-#include "kernels/phantom/painter.hpp"
-#include "train/dataset.hpp"
-#include "train/patch_source.hpp"
+#include "kernels/vessel/phantom/painter.hpp"
+#include "train/data/dataset.hpp"
 #include "train/phantom/patch.hpp"
+#include "train/sampling/patch_source.hpp"
 
 namespace dtunet::train {
 

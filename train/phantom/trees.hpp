@@ -18,6 +18,6 @@ struct Flora {
 
 /// Random vessel trees that pass through a small scene, whose anatomy they heed: some lie against
 /// the skull and some run through it.
-std::vector<Vessel> grow_trees(const kernels::Scene& scene, const Flora& flora, Chance& chance);
+std::vector<Vessel> grow_trees(const kernels::Scene& scene, const Flora& flora, Rng& rng);
 
 }  // namespace dtunet::train

@@ -81,9 +81,9 @@ Vessel arc(const Vessel::Point& from, Vec heading, const Vessel::Point& to, Vec 
   return vessel;
 }
 
-kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance& chance) {
+kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Rng& rng) {
   const Vessel::Point& on = vessel.points[point];
-  const Vec out = chance.direction().across(vessel.heading(point)).unit();
+  const Vec out = rng.direction().across(vessel.heading(point)).unit();
   const float radius = size * on.radius;
   return {.from = on.place + out * (0.5F * on.radius),
           .to = on.place + out * (on.radius + 0.8F * radius),
@@ -93,32 +93,32 @@ kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance&
           .lining = vessel.lining};
 }
 
-kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance& chance) {
+kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Rng& rng) {
   const Vessel::Point& on = vessel.points[point];
   const Vec along = vessel.heading(point);
-  const Vec out = chance.direction().across(along).unit();
-  const float radius = chance.between(0.4F, 0.6F + 0.6F * on.radius);
+  const Vec out = rng.direction().across(along).unit();
+  const float radius = rng.between(0.4F, 0.6F + 0.6F * on.radius);
   const Vec centre = on.place + out * (on.radius + 0.15F * radius);
   return {.from = centre,
-          .to = centre + along * chance.between(0, 2 * on.radius),
+          .to = centre + along * rng.between(0, 2 * on.radius),
           .from_radius = radius,
           .to_radius = radius,
           .value = value,
-          .flattening = out * chance.between(0, 1.5F),
+          .flattening = out * rng.between(0, 1.5F),
           .kind = kernels::Stroke::Kind::lump};
 }
 
-kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Chance& chance) {
+kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Rng& rng) {
   const Vessel::Point& on = vessel.points[point];
-  const Vec along = vessel.heading(point) * chance.between(1, 5);
-  const Vec centre = on.place + chance.vector(on.radius + chance.between(0, 2));
+  const Vec along = vessel.heading(point) * rng.between(1, 5);
+  const Vec centre = on.place + rng.vector(on.radius + rng.between(0, 2));
   return {.from = centre - along,
-          .to = centre + along + chance.in_ball() * 3,
-          .from_radius = chance.between(1.5F, 4),
-          .to_radius = chance.between(1.5F, 4),
+          .to = centre + along + rng.in_ball() * 3,
+          .from_radius = rng.between(1.5F, 4),
+          .to_radius = rng.between(1.5F, 4),
           .value = value,
-          .flattening = chance.in_ball(),
-          .softness = chance.between(0.3F, 1.2F),
+          .flattening = rng.in_ball(),
+          .softness = rng.between(0.3F, 1.2F),
           .kind = kernels::Stroke::Kind::lump,
           .roughness = 0.35F};
 }

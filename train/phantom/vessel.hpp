@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "kernels/phantom/scene.hpp"
-#include "train/chance.hpp"
+#include "kernels/vessel/phantom/scene.hpp"
+#include "train/sampling/rng.hpp"
 
 namespace dtunet::train {
 
@@ -34,12 +34,12 @@ struct Vessel {
 Vessel arc(const Vessel::Point& from, Vec heading, const Vessel::Point& to, Vec sway, float step);
 
 /// A sac of `size` times the vessel's radius on its side.
-kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Chance& chance);
+kernels::Stroke aneurysm(const Vessel& vessel, size_t point, float size, Rng& rng);
 
 /// A plaque of this value in the vessel's wall.
-kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Chance& chance);
+kernels::Stroke calcium(const Vessel& vessel, size_t point, float value, Rng& rng);
 
 /// Shapeless, faintly enhanced tissue beside a vessel, as the cavernous sinus is round the carotid.
-kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Chance& chance);
+kernels::Stroke blush(const Vessel& vessel, size_t point, float value, Rng& rng);
 
 }  // namespace dtunet::train

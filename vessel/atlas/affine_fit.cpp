@@ -9,8 +9,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/Geometry>
 
-#include "kernels/registration/matching.hpp"
-#include "kernels/registration/tones.hpp"
+#include "kernels/vessel/registration/intensity.hpp"
+#include "kernels/vessel/registration/matching.hpp"
 #include "kernels/volume/permute.hpp"
 
 namespace dtunet::vessel {
@@ -38,7 +38,7 @@ struct Pose {
 };
 
 /// The template's voxels within `margin_mm` of the brain, every `stride`-th along each axis.
-Tensor probes_of(const Atlas& atlas, const ToneVolume& head, double margin_mm, int64_t stride,
+Tensor probes_of(const Atlas& atlas, const IntensityVolume& head, double margin_mm, int64_t stride,
                  Device device) {
   const Tensor region = atlas.around_brain(margin_mm);
   const io::Point centre = atlas.centre();
@@ -49,7 +49,7 @@ Tensor probes_of(const Atlas& atlas, const ToneVolume& head, double margin_mm, i
   for (int64_t z = first(extent.d); z < extent.d; z += stride) {
     for (int64_t y = first(extent.h); y < extent.h; y += stride) {
       for (int64_t x = first(extent.w); x < extent.w; x += stride) {
-        const float tone = head.tones.data<float>()[extent.offset(z, y, x)];
+        const float tone = head.intensities.data<float>()[extent.offset(z, y, x)];
         if (region.data<uint8_t>()[extent.offset(z, y, x)] == 0 || std::isnan(tone)) continue;
         const io::Point at = head.grid.to_world({double(x), double(y), double(z)});
         for (int axis = 0; axis < 3; ++axis) probes.push_back(float(at[axis] - centre[axis]));
@@ -61,14 +61,14 @@ Tensor probes_of(const Atlas& atlas, const ToneVolume& head, double margin_mm, i
 }
 
 /// The few places, well apart, at which the upright template matches best.
-std::vector<Eigen::Vector3d> likely_centres(const ToneVolume& scan, const Tensor& probes) {
+std::vector<Eigen::Vector3d> likely_centres(const IntensityVolume& scan, const Tensor& probes) {
   constexpr size_t kMostCentres = 3;
   constexpr double kApartMm = 40;
   io::Affine to_voxels =
       scan.grid.to_world.inverse() * io::Affine::scaling({kUsualScale, kUsualScale, kUsualScale});
   for (auto& row : to_voxels.rows) row[3] = 0;
   const std::vector<float> merits =
-      merit_of_shifts(scan.tones, probes, voxel_map(to_voxels), tone_of(-10), tone_of(90))
+      merit_of_shifts(scan.intensities, probes, voxel_map(to_voxels), tone_of(-10), tone_of(90))
           .to_vector<float>();
   std::vector<std::pair<float, int64_t>> ranked;
   for (int64_t i = 0; i < std::ssize(merits); ++i) {
@@ -137,15 +137,16 @@ Matrix34 step_from(const Pose& pose, const Sums& sums, double stiffness) {
 }
 
 /// Moves all poses `steps` times, with one visit to the device for each, and returns the best.
-Pose best_after(int steps, std::vector<Pose> poses, const ToneVolume& scan, const Tensor& probes,
-                double stiffness) {
+Pose best_after(int steps, std::vector<Pose> poses, const IntensityVolume& scan,
+                const Tensor& probes, double stiffness) {
   const io::Affine to_voxels = scan.grid.to_world.inverse();
   for (int done = 0; done <= steps; ++done) {
     std::vector<VoxelMap> maps;
     maps.reserve(poses.size());
     for (const Pose& pose : poses) maps.push_back(voxel_map(to_voxels * pose.affine()));
     const std::vector<double> all = [&] {
-      const std::vector<float> sums = normal_equations(scan.tones, probes, maps).to_vector<float>();
+      const std::vector<float> sums =
+          normal_equations(scan.intensities, probes, maps).to_vector<float>();
       return std::vector<double>(sums.begin(), sums.end());
     }();
     for (size_t i = 0; i < poses.size(); ++i) {
@@ -162,11 +163,11 @@ Pose best_after(int steps, std::vector<Pose> poses, const ToneVolume& scan, cons
   return std::ranges::max(poses, {}, [=](const Pose& pose) { return pose.match.merit(count); });
 }
 
-std::optional<Pose> rough_pose(const Atlas& atlas, const ToneVolume& scan) {
+std::optional<Pose> rough_pose(const Atlas& atlas, const IntensityVolume& scan) {
   constexpr double kSigmaMm = 5;
-  const ToneVolume blurred = scan.coarser(6).smoothed(kSigmaMm);
+  const IntensityVolume blurred = scan.coarser(6).smoothed(kSigmaMm);
   const Tensor probes =
-      probes_of(atlas, atlas.head().smoothed(kSigmaMm), 20, 3, scan.tones.device());
+      probes_of(atlas, atlas.head().smoothed(kSigmaMm), 20, 3, scan.intensities.device());
   std::vector<Pose> poses;
   for (const Eigen::Vector3d& centre : likely_centres(blurred, probes)) {
     for (const Matrix3& turn : starting_turns())
@@ -178,7 +179,7 @@ std::optional<Pose> rough_pose(const Atlas& atlas, const ToneVolume& scan) {
 
 }  // namespace
 
-std::optional<AffineFit> fit_affine(const Atlas& atlas, const ToneVolume& scan) {
+std::optional<AffineFit> fit_affine(const Atlas& atlas, const IntensityVolume& scan) {
   const std::optional<Pose> rough = rough_pose(atlas, scan);
   if (!rough) return std::nullopt;
 
@@ -187,8 +188,8 @@ std::optional<AffineFit> fit_affine(const Atlas& atlas, const ToneVolume& scan) 
   double best = -2;
   // An average of many heads is blurred already; a template made of one is not.
   for (const double sigma_mm : {0.0, 2.5, 3.5}) {
-    const ToneVolume head = atlas.head().smoothed(sigma_mm);
-    const Tensor probes = probes_of(atlas, head, kSkullMm, 1, scan.tones.device());
+    const IntensityVolume head = atlas.head().smoothed(sigma_mm);
+    const Tensor probes = probes_of(atlas, head, kSkullMm, 1, scan.intensities.device());
     const Pose refined = best_after(sigma_mm == 0 ? 20 : 4, {pose}, scan, probes, 0.2);
     if (refined.match.value() <= best) break;
     pose = refined;

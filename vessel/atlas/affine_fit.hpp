@@ -8,7 +8,7 @@ struct AffineFit {
   /// From the atlas's millimetres to the scan's. It never mirrors.
   io::Affine to_scan;
   /// The template, smoothed to look as sharp as the scan does.
-  ToneVolume head;
+  IntensityVolume head;
   /// The scan's contrast over the template's.
   double gain = 0;
   double degrees = 0;
@@ -23,6 +23,6 @@ constexpr double kSkullMm = 12;
 
 /// The best affine map, wherever the head lies in the smoothed `scan` and however it is turned.
 /// Nothing if the scan has no soft tissue with anything around it.
-std::optional<AffineFit> fit_affine(const Atlas& atlas, const ToneVolume& scan);
+std::optional<AffineFit> fit_affine(const Atlas& atlas, const IntensityVolume& scan);
 
 }  // namespace dtunet::vessel

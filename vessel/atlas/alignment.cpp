@@ -1,8 +1,8 @@
 #include "vessel/atlas/alignment.hpp"
 
-#include "kernels/registration/matching.hpp"
-#include "kernels/registration/tones.hpp"
 #include "kernels/topology/components.hpp"
+#include "kernels/vessel/registration/intensity.hpp"
+#include "kernels/vessel/registration/matching.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/error.hpp"
@@ -25,9 +25,9 @@ template <class... Args>
 
 constexpr std::string_view kNeeded = "give a CT of the head with its skull, in Hounsfield units";
 
-Tensor contrast(const Tensor& tones) { return local_contrast(tones, 2.5F, 0.1F); }
+Tensor contrast(const Tensor& intensities) { return local_contrast(intensities, 2.5F, 0.1F); }
 
-Tensor known(const Tensor& tones) { return threshold(tones, -INFINITY); }
+Tensor known(const Tensor& intensities) { return threshold(intensities, -INFINITY); }
 
 double correlation(const Tensor& a, const Tensor& b) {
   const std::vector<float> first = a.to_vector<float>();
@@ -40,7 +40,8 @@ double correlation(const Tensor& a, const Tensor& b) {
 /// The vault alone is nearly a ball, and fits at any tilt. It takes the skull base to fix it.
 void expect_coverage(const Tensor& seen, const Tensor& cranium) {
   const auto share_below = [&](int64_t slice) {
-    return 100.0 * static_cast<double>(count_foreground(both(seen, cranium).slice(0, slice))) /
+    return 100.0 *
+           static_cast<double>(count_foreground(logical_and(seen, cranium).slice(0, slice))) /
            static_cast<double>(count_foreground(cranium.slice(0, slice)));
   };
   const double whole = share_below(seen.size(0));
@@ -80,25 +81,25 @@ Warp Alignment::warp(const io::Affine& scan, const io::Affine& atlas) const {
 }
 
 Alignment align(const Atlas& atlas, const Tensor& hu, const io::Grid& grid) {
-  const ToneVolume scan = ToneVolume::of(hu, grid, 3).smoothed(kScanSigmaMm);
+  const IntensityVolume scan = IntensityVolume::of(hu, grid, 3).smoothed(kScanSigmaMm);
   const std::optional<AffineFit> fit = fit_affine(atlas, scan);
   if (!fit) refuse("nothing in the scan looks like a brain; {}", kNeeded);
 
   const io::Grid& lattice = atlas.head().grid;
-  const Tensor seen = scan.on(lattice, fit->to_scan).tones;
-  const Tensor head = fit->head.tones.to(hu.device());
+  const Tensor seen = scan.on(lattice, fit->to_scan).intensities;
+  const Tensor head = fit->head.intensities.to(hu.device());
   // Faces and necks differ too much to be matched.
-  const Tensor cranium = both(atlas.around_brain(kSkullMm).to(hu.device()), known(head));
+  const Tensor cranium = logical_and(atlas.around_brain(kSkullMm).to(hu.device()), known(head));
   // Both are cut alike, and the voxels along a cut, smoothed from one side, do not steer.
-  const Tensor shared = both(known(seen), known(head));
+  const Tensor shared = logical_and(known(seen), known(head));
   const Tensor moving = contrast(only_within(head, shared));
   const Tensor fixed =
-      only_within(contrast(only_within(seen, shared)), both(cranium, erode(shared, 1)));
+      only_within(contrast(only_within(seen, shared)), logical_and(cranium, erode(shared, 1)));
 
   Alignment result{(fit->to_scan * lattice.to_world).inverse(), demons(fixed, moving, kRounds),
                    lattice.to_world};
   const Warp deformation(voxel_map({}), result.field, voxel_map({}));
-  result.similarity = correlation(fixed, pulled(moving, deformation, extent_of(lattice)));
+  result.similarity = correlation(fixed, warped(moving, deformation, extent_of(lattice)));
   expect_likeness(*fit, result.similarity);
   expect_coverage(shared, cranium);
   expect_upright_head(*fit);

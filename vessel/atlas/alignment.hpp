@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/registration/warp.hpp"
+#include "kernels/vessel/registration/warp.hpp"
 #include "vessel/atlas/atlas.hpp"
 
 namespace dtunet::vessel {
@@ -9,7 +9,7 @@ namespace dtunet::vessel {
 struct Alignment {
   /// From the scan's millimetres to the voxels of the atlas's lattice.
   io::Affine to_lattice;
-  /// On that lattice; see kernels/registration/warp.hpp.
+  /// On that lattice; see kernels/vessel/registration/warp.hpp.
   Tensor field;
   io::Affine lattice_to_world;
   /// The correlation of local contrast in the scan and the deformed template.

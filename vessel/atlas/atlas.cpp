@@ -1,15 +1,15 @@
 #include "vessel/atlas/atlas.hpp"
 
 #include "io/overrides.hpp"
-#include "io/volume.hpp"
-#include "kernels/registration/tones.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/topology/components.hpp"
+#include "kernels/vessel/registration/intensity.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/resample.hpp"
 #include "tensor/error.hpp"
-#include "vessel/brain_mask_cranium.hpp"
-#include "vessel/points.hpp"
+#include "vessel/geometry/points.hpp"
+#include "vessel/preprocess/brain_mask_cranium.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -68,10 +68,10 @@ Atlas Atlas::load(const fs::path& folder) {
   const io::Volume head = io::read_volume(head_file);
   atlas.warnings_ = brain.warnings;
   std::ranges::copy(head.warnings, std::back_inserter(atlas.warnings_));
-  atlas.head_ = ToneVolume::of(head.voxels, head.grid, 2).smoothed(kLatticeMm / 2).on(lattice);
+  atlas.head_ = IntensityVolume::of(head.voxels, head.grid, 2).smoothed(kLatticeMm / 2).on(lattice);
   const Tensor inside = atlas.around_brain(0);
-  const Tensor soft = in_range(atlas.head_.tones, tone_of(kLeastBrain), tone_of(kMostBrain));
-  if (4 * count_foreground(both(inside, soft)) < 3 * count_foreground(inside)) {
+  const Tensor soft = in_range(atlas.head_.intensities, tone_of(kLeastBrain), tone_of(kMostBrain));
+  if (4 * count_foreground(logical_and(inside, soft)) < 3 * count_foreground(inside)) {
     fail("{}: is not soft tissue inside {}; convert it to Hounsfield units, in the mask's space",
          head_file.native(), brain_file.filename().native());
   }
@@ -87,7 +87,7 @@ Atlas Atlas::load(const fs::path& folder) {
 
 Tensor Atlas::around_brain(double mm) const {
   const Tensor inside =
-      kernels::threshold(ToneVolume{brain_, brain_grid_}.on(head_.grid).tones, 0.5F);
+      kernels::threshold(IntensityVolume{brain_, brain_grid_}.on(head_.grid).intensities, 0.5F);
   return kernels::dilate(inside, static_cast<float>(mm / kLatticeMm));
 }
 

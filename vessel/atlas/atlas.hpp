@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "vessel/atlas/intensity_volume.hpp"
 #include "vessel/atlas/territory_map.hpp"
-#include "vessel/atlas/tone_volume.hpp"
 
 namespace dtunet::vessel {
 
@@ -21,7 +21,7 @@ class Atlas {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// The template on a lattice of cubes around the brain, along the world's axes.
-  const ToneVolume& head() const { return head_; }
+  const IntensityVolume& head() const { return head_; }
   /// The u8 mask of the lattice within `mm` of the brain.
   Tensor around_brain(double mm) const;
   /// The middle of the box around the brain.
@@ -36,7 +36,7 @@ class Atlas {
  private:
   std::vector<std::filesystem::path> files_;
   std::vector<std::string> warnings_;
-  ToneVolume head_;
+  IntensityVolume head_;
   Tensor brain_;
   io::Grid brain_grid_;
   std::optional<TerritoryMap> territories_;

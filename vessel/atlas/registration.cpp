@@ -1,16 +1,16 @@
 #include "vessel/atlas/registration.hpp"
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/refine.hpp"
 #include "kernels/volume/resample.hpp"
 #include "tensor/error.hpp"
-#include "vessel/brain_mask.hpp"
-#include "vessel/brain_mask_cranium.hpp"
-#include "vessel/modality.hpp"
-#include "vessel/orientation.hpp"
+#include "vessel/geometry/orientation.hpp"
+#include "vessel/preprocess/brain_mask.hpp"
+#include "vessel/preprocess/brain_mask_cranium.hpp"
+#include "vessel/preprocess/modality.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -42,15 +42,16 @@ Tensor mask_within_bone(const Atlas& atlas, const Alignment& alignment, const Te
   const io::Grid coarse = coarse_grid(canonical_grid);
   const Warp warp = alignment.warp(coarse.to_world, atlas.brain_grid().to_world);
   const Tensor brain =
-      threshold(pulled(atlas.brain().to(hu.device()), warp, extent_of(coarse)), 0.5F);
+      threshold(warped(atlas.brain().to(hu.device()), warp, extent_of(coarse)), 0.5F);
 
   Tensor allowed = grown(brain, own.found_skull ? 6 : 2);
   if (own.found_skull) {
     const Tensor arteries = resample(threshold(hu, kLeastArtery, own.mask), extent_of(coarse));
-    allowed = either(allowed, grown(threshold(arteries, 0), 2));
+    allowed = logical_or(allowed, grown(threshold(arteries, 0), 2));
   }
   const Tensor certain = refine(hu, {shrunk(brain, 12), INFINITY}, {shrunk(brain, 6), kMostBrain});
-  return either(certain, both(own.mask, refine(hu, {allowed, INFINITY}, {allowed, INFINITY})));
+  return logical_or(certain,
+                    logical_and(own.mask, refine(hu, {allowed, INFINITY}, {allowed, INFINITY})));
 }
 
 Coordinates coordinates_of(const io::Point& point) {
@@ -88,7 +89,7 @@ Tensor Registration::territories() const {
   if (!territories_) fail("the atlas has no territories.nii.gz; add it as docs/atlas.md describes");
   Alignment there = alignment_;
   there.field = there.field.to(device_);
-  return pulled_labels(territories_->labels.to(device_),
+  return warped_labels(territories_->labels.to(device_),
                        there.warp(grid_.to_world, territories_->grid.to_world), extent_of(grid_));
 }
 

@@ -1,13 +1,13 @@
 #include "vessel/atlas/territory_map.hpp"
 
-#include "io/mask_values.hpp"
-#include "io/volume.hpp"
-#include "kernels/registration/spread_labels.hpp"
+#include "io/volume/mask_values.hpp"
+#include "io/volume/volume.hpp"
+#include "kernels/vessel/registration/spread_labels.hpp"
 #include "kernels/volume/crop.hpp"
 #include "tensor/error.hpp"
-#include "vessel/atlas/tone_volume.hpp"
+#include "vessel/atlas/intensity_volume.hpp"
 #include "vessel/evaluation/territories.hpp"
-#include "vessel/sides.hpp"
+#include "vessel/geometry/sides.hpp"
 
 namespace dtunet::vessel {
 namespace {

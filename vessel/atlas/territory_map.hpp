@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 
 namespace dtunet::vessel {
 

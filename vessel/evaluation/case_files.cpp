@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/mask_values.hpp"
-#include "io/volume.hpp"
+#include "io/volume/mask_values.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/topology/components.hpp"
 #include "tensor/error.hpp"
 #include "vessel/evaluation/lines.hpp"
-#include "vessel/given_masks.hpp"
-#include "vessel/lattice.hpp"
-#include "vessel/tubes.hpp"
+#include "vessel/geometry/lattice.hpp"
+#include "vessel/geometry/tubes.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <functional>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "vessel/evaluation/vessels.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 namespace dtunet::vessel::evaluation {
 

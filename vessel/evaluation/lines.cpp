@@ -7,7 +7,7 @@
 #include "io/centerlines/lengths.hpp"
 #include "io/centerlines/network.hpp"
 #include "tensor/error.hpp"
-#include "vessel/paths.hpp"
+#include "vessel/geometry/paths.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 #include "vessel/evaluation/vessels.hpp"
 
 // The lines of centerline files as sides of a comparison.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "io/centerlines.hpp"
-#include "io/volume_names.hpp"
+#include "io/centerlines/centerlines.hpp"
+#include "io/volume/volume_names.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::vessel::evaluation {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "vessel/evaluation/scores.hpp"
-#include "vessel/projections.hpp"
+#include "vessel/geometry/projections.hpp"
 
 namespace dtunet::vessel::evaluation {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vessel/points.hpp"
+#include "vessel/geometry/points.hpp"
 
 namespace dtunet::vessel::evaluation {
 

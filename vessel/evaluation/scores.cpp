@@ -50,7 +50,7 @@ void add_lumen_scores(const Comparison& comparison, Scores& scores) {
   double dice = NAN;
   double cldice = NAN;
   if (predicted.is_lumen && truth.is_lumen) {
-    dice = 2.0 * count_foreground(kernels::both(predicted.mask, truth.mask)) /
+    dice = 2.0 * count_foreground(kernels::logical_and(predicted.mask, truth.mask)) /
            (count_foreground(predicted.mask) + count_foreground(truth.mask));
     const double precision = share_inside(predicted.centerline, truth.mask, grid);
     const double sensitivity = share_inside(truth.centerline, predicted.mask, grid);

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 #include "tensor/error.hpp"
 #include "vessel/evaluation/case_files.hpp"
 #include "vessel/evaluation/labels.hpp"

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "io/centerlines.hpp"
+#include "io/centerlines/centerlines.hpp"
 #include "vessel/evaluation/cohort.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 // From files to scores.
 namespace dtunet::vessel::evaluation {

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "io/csv.hpp"
-#include "io/json.hpp"
+#include "io/text/csv.hpp"
+#include "io/text/json.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {

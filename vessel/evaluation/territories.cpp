@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/label_table.hpp"
-#include "vessel/sides.hpp"
+#include "io/volume/label_table.hpp"
+#include "vessel/geometry/sides.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {

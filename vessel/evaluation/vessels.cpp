@@ -5,8 +5,8 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/error.hpp"
-#include "vessel/given_masks.hpp"
-#include "vessel/skeleton.hpp"
+#include "vessel/geometry/skeleton.hpp"
+#include "vessel/jobs/given_masks.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
@@ -18,10 +18,10 @@ Vessels as_centerline(const Tensor& mask, const io::Grid& grid) {
 Vessels as_lumen(const Tensor& mask, const io::Grid& grid) {
   Tensor line = skeleton(mask, grid, Thinning::lee);
   // Lee's method erases some whole vessels, which would drop out of the scores.
-  const Tensor erased = kernels::without(
+  const Tensor erased = kernels::logical_and_not(
       mask, kernels::components_touching(mask, line, kernels::Connectivity::corners));
   if (kernels::count_foreground(erased) > 0)
-    line = kernels::either(line, skeleton(erased, grid, Thinning::parallel));
+    line = kernels::logical_or(line, skeleton(erased, grid, Thinning::parallel));
   return {voxel_centres(line, grid), mask, true};
 }
 
@@ -39,7 +39,7 @@ void check_fill(const char* side, const Tensor& mask, std::vector<std::string>& 
 }
 
 Tensor cut(const Tensor& mask, const Tensor& region) {
-  return mask.defined() && region.defined() ? kernels::both(mask, region) : mask;
+  return mask.defined() && region.defined() ? kernels::logical_and(mask, region) : mask;
 }
 
 Vessels cut(const Vessels& whole, const Tensor& region, const io::Grid& grid) {

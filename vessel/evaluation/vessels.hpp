@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/topology/betti.hpp"
-#include "vessel/points.hpp"
+#include "vessel/geometry/points.hpp"
 
 namespace dtunet::vessel::evaluation {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/edit.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

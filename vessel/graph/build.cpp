@@ -1,15 +1,15 @@
 #include "vessel/graph/build.hpp"
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/topology/thinning.hpp"
+#include "vessel/geometry/orientation.hpp"
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/bridge.hpp"
 #include "vessel/graph/fit.hpp"
 #include "vessel/graph/measure.hpp"
 #include "vessel/graph/prune.hpp"
 #include "vessel/graph/trace.hpp"
-#include "vessel/orientation.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel {
 namespace {

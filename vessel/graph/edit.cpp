@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "vessel/paths.hpp"
+#include "vessel/geometry/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "vessel/geometry/points.hpp"
 #include "vessel/graph/graph.hpp"
-#include "vessel/points.hpp"
 
 // Changes to a graph that know nothing of the lumen.
 namespace dtunet::vessel::tracing {

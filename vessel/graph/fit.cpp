@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/edit.hpp"
 #include "vessel/graph/fit_branch.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/caps.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 // A vessel tree with its loops, measured in RAS millimetres. docs/graph.md defines each measure.
 namespace dtunet::vessel {

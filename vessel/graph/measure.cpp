@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/edit.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

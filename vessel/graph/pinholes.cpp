@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "vessel/geometry/paths.hpp"
 #include "vessel/graph/edit.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

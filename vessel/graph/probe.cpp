@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "vessel/paths.hpp"
+#include "vessel/geometry/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

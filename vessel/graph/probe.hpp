@@ -1,8 +1,8 @@
 #pragma once
 
-#include "vessel/host_mask.hpp"
-#include "vessel/points.hpp"
-#include "vessel/vectors.hpp"
+#include "vessel/geometry/host_mask.hpp"
+#include "vessel/geometry/points.hpp"
+#include "vessel/geometry/vectors.hpp"
 
 namespace dtunet::vessel::tracing {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "vessel/sides.hpp"
+#include "vessel/geometry/sides.hpp"
 
 namespace dtunet::vessel {
 namespace {

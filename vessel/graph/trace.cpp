@@ -1,8 +1,8 @@
 #include "vessel/graph/trace.hpp"
 
+#include "vessel/geometry/host_mask.hpp"
+#include "vessel/geometry/vectors.hpp"
 #include "vessel/graph/edit.hpp"
-#include "vessel/host_mask.hpp"
-#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -9,8 +9,8 @@
 #include <pugixml.hpp>
 
 #include "io/centerlines/vtp.hpp"
-#include "io/csv.hpp"
-#include "io/json.hpp"
+#include "io/text/csv.hpp"
+#include "io/text/json.hpp"
 #include "vessel/graph/columns.hpp"
 
 namespace dtunet::vessel {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/bytes.hpp"
+#include "io/files/bytes.hpp"
 #include "vessel/graph/totals.hpp"
 
 // A graph as the contents of files. docs/graph.md describes each.

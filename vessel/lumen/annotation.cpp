@@ -3,12 +3,12 @@
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/error.hpp"
-#include "vessel/given_masks.hpp"
+#include "vessel/geometry/points.hpp"
+#include "vessel/geometry/tubes.hpp"
+#include "vessel/geometry/vectors.hpp"
 #include "vessel/graph/build.hpp"
+#include "vessel/jobs/given_masks.hpp"
 #include "vessel/lumen/series.hpp"
-#include "vessel/points.hpp"
-#include "vessel/tubes.hpp"
-#include "vessel/vectors.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -53,7 +53,7 @@ std::vector<io::Polyline> lines_of_mask(const Tensor& mask, const io::Grid& grid
   if (pieces < 3 || kernels::count_foreground(mask) >= kVoxelsOfADash * pieces)
     return trace_centerline(mask, grid);
   const Tensor links = draw_centerlines(links_between(voxel_centres(mask, grid)), grid);
-  return trace_centerline(kernels::either(mask, links), grid);
+  return trace_centerline(kernels::logical_or(mask, links), grid);
 }
 
 }  // namespace dtunet::vessel

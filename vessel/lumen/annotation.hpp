@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 namespace dtunet::vessel {
 

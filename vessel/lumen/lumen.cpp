@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "kernels/expect.hpp"
+#include "kernels/runtime/expect.hpp"
+#include "vessel/geometry/tubes.hpp"
 #include "vessel/lumen/partial_volume.hpp"
 #include "vessel/lumen/regression.hpp"
 #include "vessel/lumen/surface.hpp"
 #include "vessel/lumen/survey.hpp"
-#include "vessel/tubes.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 namespace dtunet::vessel {
 

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "tensor/error.hpp"
+#include "vessel/geometry/paths.hpp"
 #include "vessel/lumen/series.hpp"
-#include "vessel/paths.hpp"
 
 namespace dtunet::vessel::lumen {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 #include "vessel/lumen/space.hpp"
 
 namespace dtunet::vessel::lumen {

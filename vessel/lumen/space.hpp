@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "vessel/vectors.hpp"
+#include "vessel/geometry/vectors.hpp"
 
 namespace dtunet::vessel::lumen {
 

@@ -8,7 +8,7 @@
 #include "kernels/volume/distance.hpp"
 #include "kernels/volume/maps.hpp"
 #include "kernels/volume/resample.hpp"
-#include "vessel/modality.hpp"
+#include "vessel/preprocess/modality.hpp"
 
 namespace dtunet::vessel {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 
 namespace dtunet::vessel {
 

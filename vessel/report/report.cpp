@@ -8,16 +8,16 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "io/embed.hpp"
-#include "io/json.hpp"
-#include "kernels/expect.hpp"
+#include "io/files/embed.hpp"
+#include "io/text/json.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
 #include "kernels/volume/maps.hpp"
 #include "tensor/version.hpp"
 #include "vessel/graph/totals.hpp"
-#include "vessel/report/brightest.hpp"
 #include "vessel/report/inside_head.hpp"
+#include "vessel/report/mip.hpp"
 
 DTUNET_EMBED(page, "page.html")
 DTUNET_EMBED(style, "page.css")
@@ -73,17 +73,17 @@ ReportInput to_show(ReportInput input) {
   Tensor inside = inside_head(input.image, input.grid);
   if (input.shown.defined()) {
     bring("shown", input.shown, DType::u8);
-    inside = kernels::both(inside, input.shown);
+    inside = kernels::logical_and(inside, input.shown);
   }
   // With no tissue around them, the vessels would set both ends of the grey scale.
   if (kernels::count_foreground(inside) == 0) input.image = {};
-  input.shown = kernels::either(inside, input.lumen);
+  input.shown = kernels::logical_or(inside, input.lumen);
   return input;
 }
 
 Json projections_json(const ReportInput& input, const Frame& frame) {
   const std::array<io::Picture, 3> pictures =
-      brightest_voxels(frame, input.grid, input.image, input.shown, input.lumen);
+      max_intensity_projections(frame, input.grid, input.image, input.shown, input.lumen);
   std::array<std::string, 3> pngs;
 #pragma omp parallel for
   for (int i = 0; i < 3; ++i) pngs[i] = io::base64(io::encode_png(pictures[i]));

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/grid.hpp"
+#include "io/volume/grid.hpp"
 #include "vessel/graph/graph.hpp"
 
 namespace dtunet::vessel {

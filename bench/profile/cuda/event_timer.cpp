@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "bench/profile/launch_timer.hpp"
-#include "kernels/cuda/graph.hpp"
+#include "kernels/runtime/cuda/graph.hpp"
 #include "tensor/cuda/runtime.hpp"
 #include "tensor/gpu.hpp"
 

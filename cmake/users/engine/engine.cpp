@@ -5,7 +5,7 @@
 #include <dtunet/dtunet.hpp>
 
 #include "autograd/arithmetic.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 #include "models/model_file.hpp"
 
 namespace {
@@ -24,7 +24,7 @@ int main() {
 
   const auto x = autograd::Variable::parameter(values);
   autograd::backward(autograd::sum_to(x * x));
-  const bool differentiates = x.take_gradient().to_vector<float>() == std::vector<float>{0, 2, 4};
+  const bool differentiates = x.take_grad().to_vector<float>() == std::vector<float>{0, 2, 4};
   const bool has_model = models::load_model("mr").settings.modality == models::Modality::mr;
   return differentiates && has_model ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -180,7 +180,7 @@ class WinogradConvolution final : public Convolution {
 // One input channel would leave the transforms' lanes idle.
 bool avx2_supports(const ConvolutionProblem& problem) {
   return !problem.device.is_cuda() && problem.dtype == DType::f32 && problem.all_inputs() > 1 &&
-         (problem.sampling == Sampling::same || avx2::suits_strided(problem));
+         (problem.mode == ConvMode::stride1 || avx2::suits_strided(problem));
 }
 
 // With AVX-512, oneDNN's vectors are twice as wide, if a layer has the outputs to fill them.
@@ -190,7 +190,7 @@ bool avx2_wins(const ConvolutionProblem& problem) {
 }
 
 std::unique_ptr<Convolution> make_avx2(const ConvolutionProblem& problem) {
-  if (problem.sampling != Sampling::same) return avx2::make_strided(problem);
+  if (problem.mode != ConvMode::stride1) return avx2::make_strided(problem);
   return std::make_unique<avx2::WinogradConvolution>(problem);
 }
 

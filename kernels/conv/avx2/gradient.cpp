@@ -133,14 +133,14 @@ void correlate(const ConvolutionProblem& p, Activations x, Activations dy, const
              share.store(sums + number * x.channels * kTaps * dy.channels);
            }
          });
-  add_shares(shares, into.adjoint(Sampling::halving));
+  add_shares(shares, into.adjoint(ConvMode::stride2));
 }
 
 }  // namespace
 }  // namespace avx2
 
 WeightGradient make_avx2_gradient(const ConvolutionProblem& problem) {
-  if (problem.sampling != Sampling::same) return std::bind_front(avx2::strided_gradient, problem);
+  if (problem.mode != ConvMode::stride1) return std::bind_front(avx2::strided_gradient, problem);
   return [problem](const Tensor& input, const Tensor& output_gradient, const Filter& into) {
     avx2::with_brick_depth(problem.extent.d, [&](auto depth) {
       avx2::correlate<depth>(problem, {input.data<float>(), problem.inputs[0]},

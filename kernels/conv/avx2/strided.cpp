@@ -155,7 +155,7 @@ class StridedConvolution final : public Convolution {
                                  p.outputs,
                                  p.slope});
     };
-    p.sampling == Sampling::doubling ? run_as(std::true_type()) : run_as(std::false_type());
+    p.mode == ConvMode::transposed ? run_as(std::true_type()) : run_as(std::false_type());
   }
 
   std::vector<float> zeros_;
@@ -254,7 +254,7 @@ void strided_gradient(const ConvolutionProblem& problem, const Tensor& input,
                                coarse,
                                planes,
                                count});
-  add_shares(shares, into.adjoint(Sampling::halving));
+  add_shares(shares, into.adjoint(ConvMode::stride2));
 }
 
 }  // namespace dtunet::kernels::avx2

@@ -10,7 +10,7 @@
 #include <immintrin.h>
 
 #include "kernels/conv/convolution.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 
 namespace dtunet::kernels::avx2 {
 

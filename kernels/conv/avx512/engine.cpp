@@ -8,7 +8,7 @@
 #include <omp.h>
 
 #include "kernels/conv/avx512/march.hpp"
-#include "kernels/precision.hpp"
+#include "kernels/runtime/precision.hpp"
 
 namespace dtunet::kernels {
 namespace avx512 {
@@ -166,7 +166,7 @@ bool avx512_gradient_supports(const ConvolutionProblem& problem) {
 }
 
 bool avx512_supports(const ConvolutionProblem& problem) {
-  return avx512_gradient_supports(problem) && problem.sampling != Sampling::halving;
+  return avx512_gradient_supports(problem) && problem.mode != ConvMode::stride2;
 }
 
 // AMX's tiles, which oneDNN uses, outrun any kernel made of vector instructions.
@@ -175,8 +175,8 @@ bool avx512_wins(const ConvolutionProblem& /*problem*/) {
 }
 
 std::unique_ptr<Convolution> make_avx512(const ConvolutionProblem& problem) {
-  return problem.sampling == Sampling::same ? avx512::make<avx512::Winograd>(problem)
-                                            : avx512::make<avx512::Phases>(problem);
+  return problem.mode == ConvMode::stride1 ? avx512::make<avx512::Winograd>(problem)
+                                           : avx512::make<avx512::Phases>(problem);
 }
 
 }  // namespace dtunet::kernels

@@ -51,7 +51,7 @@ void correlate(const ConvolutionProblem& p, const Tensor& input, const Tensor& o
 }  // namespace avx512
 
 WeightGradient make_avx512_gradient(const ConvolutionProblem& problem) {
-  return std::bind_front(problem.sampling == Sampling::same
+  return std::bind_front(problem.mode == ConvMode::stride1
                              ? avx512::correlate<avx512::WinogradGradient>
                              : avx512::correlate<avx512::HalvingGradient>,
                          problem);

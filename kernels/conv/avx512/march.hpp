@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "kernels/conv/avx512/schemes.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 
 namespace dtunet::kernels::avx512 {
 

@@ -31,8 +31,8 @@ class CudnnConvolution final : public Convolution {
  private:
   std::vector<Tensor> pack(const Filter& filter) const override {
     const ConvolutionProblem& p = problem();
-    const FilterOrder order = p.sampling == Sampling::doubling ? FilterOrder::input_tap_output
-                                                               : FilterOrder::output_tap_input;
+    const FilterOrder order = p.mode == ConvMode::transposed ? FilterOrder::input_tap_output
+                                                             : FilterOrder::output_tap_input;
     std::vector<Tensor> filters(plans_.size());
     for (size_t i = 0; i < plans_.size(); ++i) {
       filters[i] = pack_filter(filter.for_input(p, i), order, p.dtype);
@@ -43,15 +43,15 @@ class CudnnConvolution final : public Convolution {
   void run(const Packed& packed, const std::vector<Tensor>& inputs,
            const Tensor& output) const override {
     const ConvolutionProblem& p = problem();
-    const auto convolve = [&](size_t i, const Tensor& share) {
+    const auto conv3d = [&](size_t i, const Tensor& share) {
       launch_plan(p.kernel_info("cudnn", p.inputs[i]), plans_[i], inputs[i], packed.filters[i],
                   share);
     };
-    convolve(0, output);
+    conv3d(0, output);
     Tensor second_share;
     if (inputs.size() == 2) {
       second_share = Tensor::empty(output.shape(), output.dtype(), output.device());
-      convolve(1, second_share);
+      conv3d(1, second_share);
     }
     if (packed.bias.defined() || second_share.defined() || p.slope != 1) {
       add_bias_and_activate(output, second_share, packed.bias.defined() ? packed.bias : zeros_,

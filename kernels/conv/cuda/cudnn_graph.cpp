@@ -8,7 +8,7 @@
 
 #include <cudnn_graph.h>
 
-#include "kernels/cuda/library.hpp"
+#include "kernels/runtime/cuda/library.hpp"
 #include "tensor/cuda/runtime.hpp"
 #include "tensor/error.hpp"
 #include "tensor/gpu.hpp"
@@ -155,7 +155,7 @@ Descriptor operation(const ConvolutionProblem& p, CudnnPlan::Writes writes) {
   const Descriptor input = channels_last(kInput, p.input_shape(0), p.dtype);
   const Descriptor filter = channels_last(kFilter, {weight[0], 3, 3, 3, weight[1]}, p.dtype);
   const Descriptor output = channels_last(kOutput, p.output_shape(), p.dtype);
-  const Descriptor taps = window(p.sampling == Sampling::same ? 1 : 2);
+  const Descriptor taps = window(p.mode == ConvMode::stride1 ? 1 : 2);
   if (writes == CudnnPlan::Writes::filter) {
     return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR)
         .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, input)
@@ -166,7 +166,7 @@ Descriptor operation(const ConvolutionProblem& p, CudnnPlan::Writes writes) {
         .set_one(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA, CUDNN_TYPE_FLOAT, 0.0F)
         .finalize();
   }
-  if (p.sampling != Sampling::doubling) {
+  if (p.mode != ConvMode::transposed) {
     return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
         .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, input)
         .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, filter)

@@ -10,7 +10,7 @@ namespace dtunet::kernels {
 bool hopper_wins(const ConvolutionProblem& problem) {
   // At stride 2 it takes the layers that widen, as a U-Net's do. DTUNet's, in the gradients of its
   // transposed layers, stay with cuDNN, so that its checkpoints resume to the same bits.
-  if (problem.sampling == Sampling::halving)
+  if (problem.mode == ConvMode::stride2)
     return problem.outputs > problem.all_inputs() && problem.outputs <= 128;
   return problem.outputs <= 64;
 }

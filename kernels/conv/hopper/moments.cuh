@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/conv/hopper/plan.hpp"
-#include "kernels/lanes.cuh"
+#include "kernels/device/lanes.cuh"
 
 namespace dtunet::kernels::hopper {
 

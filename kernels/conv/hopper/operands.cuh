@@ -3,7 +3,7 @@
 // Where wgmma finds its operands, and how the weights are ordered for it.
 
 #include "kernels/conv/filter.hpp"
-#include "kernels/lanes.cuh"
+#include "kernels/device/lanes.cuh"
 
 namespace dtunet::kernels::hopper {
 
@@ -19,8 +19,8 @@ DTUNET_HD uint64_t matrix_descriptor(uint32_t address, uint32_t leading, uint32_
 
 /// Where in a padded tile tap `k` of one axis finds its input, or -1 if it has none. When
 /// doubling, output 2i is tap 1 of input i, and the odd 2i + 1 is tap 2 of i plus tap 0 of i + 1.
-DTUNET_HD constexpr int shift_of(Sampling sampling, int k, int odd) {
-  if (sampling != Sampling::doubling) return k;
+DTUNET_HD constexpr int shift_of(ConvMode mode, int k, int odd) {
+  if (mode != ConvMode::transposed) return k;
   return (k != 1) != (odd != 0) ? -1 : k == 0 ? 2 : 1;
 }
 

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/hopper/gradient_plan.hpp"
 #include "kernels/conv/hopper/operands.cuh"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 
 namespace dtunet::kernels::hopper {
 namespace {
@@ -14,7 +14,7 @@ struct PackWeights {
   BFloat16* packed;
   Tiling tiling;
   int all_chunks;
-  Sampling sampling;
+  ConvMode mode;
 
   /// Writes one row of a core matrix: eight inputs of column `m` of a third. Taps run fastest, as
   /// they do in the weight.
@@ -23,7 +23,7 @@ struct PackWeights {
     const int64_t output = output_of_column(slice * tiling.slice + m, tiling.slice);
     // The columns' thirds belong to three consecutive output planes.
     const int64_t column =
-        (sampling == Sampling::doubling ? tap / 9 : 2 - tap / 9) * tiling.slice + m;
+        (mode == ConvMode::transposed ? tap / 9 : 2 - tap / 9) * tiling.slice + m;
     const int64_t operand =
         ((slice * all_chunks + chunk) * 9 + tap % 9) * (tiling.chunk / 16) + octet / 2;
     const int64_t row = column / 8 * 128 + octet % 2 * 64 + column % 8 * 8;
@@ -33,7 +33,7 @@ struct PackWeights {
 };
 
 int stride_of(const ConvolutionProblem& problem) {
-  return problem.sampling == Sampling::halving ? 2 : 1;
+  return problem.mode == ConvMode::stride2 ? 2 : 1;
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ Shape tiled_shape(const ConvolutionProblem& problem, size_t index) {
 
 bool Plan::fits(const ConvolutionProblem& problem) {
   const bool pairs_up = problem.inputs.size() == 1 && problem.extent.w % 2 == 0;
-  return problem.dtype == DType::bf16 && (problem.sampling != Sampling::halving || pairs_up) &&
+  return problem.dtype == DType::bf16 && (problem.mode != ConvMode::stride2 || pairs_up) &&
          (problem.outputs == 1 || problem.outputs % 8 == 0) &&
          std::ranges::all_of(problem.inputs, [](int64_t channels) { return channels % 8 == 0; }) &&
          problem.batch * problem.output_extent().voxels() <= std::numeric_limits<int>::max();
@@ -73,8 +73,8 @@ Plan::Plan(const ConvolutionProblem& to_solve, int multiprocessors) : problem(to
   const int64_t columns = problem.batch * pieces(extent.h, int64_t{tiling.stride} * kTile) *
                           pieces(extent.w, int64_t{tiling.stride} * kTile);
   const int64_t most_blocks = std::max(1, multiprocessors / slices);
-  const bool doubling = problem.sampling == Sampling::doubling;
-  const int edge_planes = problem.sampling == Sampling::same ? 2 : 1;
+  const bool doubling = problem.mode == ConvMode::transposed;
+  const int edge_planes = problem.mode == ConvMode::stride1 ? 2 : 1;
   int64_t least_planes = std::numeric_limits<int64_t>::max();
   for (int64_t length = extent.d; length >= 1; --length) {
     const int64_t items = columns * pieces(extent.d, length);
@@ -101,12 +101,12 @@ Tensor Plan::pack(const Filter& filter) const {
                        packed.data<BFloat16>(),
                        tiling,
                        all_chunks,
-                       problem.sampling});
+                       problem.mode});
   return packed;
 }
 
 bool Plan::can_measure(const Tensor& bias) const {
-  return !bias.defined() && problem.slope == 1 && problem.sampling != Sampling::doubling &&
+  return !bias.defined() && problem.slope == 1 && problem.mode != ConvMode::transposed &&
          problem.outputs > 1;
 }
 
@@ -140,7 +140,7 @@ std::vector<Pass> Plan::passes(const Tensor& packed, const Tensor& bias, const T
 }
 
 bool GradientPlan::fits(const ConvolutionProblem& problem) {
-  return Plan::fits(problem) && problem.sampling != Sampling::doubling && problem.outputs > 1;
+  return Plan::fits(problem) && problem.mode != ConvMode::transposed && problem.outputs > 1;
 }
 
 GradientPlan::GradientPlan(const ConvolutionProblem& problem, int multiprocessors)

@@ -55,27 +55,27 @@ struct Tiling {
   constexpr int shared_bytes(int chunks) const { return barriers_at(chunks) + 2 * stages() * 8; }
 };
 
-/// Calls `body.operator()<Chunk, Slice, Sampling, Measured>()` with run-time values turned into
+/// Calls `body.operator()<Chunk, Slice, ConvMode, Measured>()` with run-time values turned into
 /// constants.
 template <class Body>
-void with_constants(Tiling tiling, Sampling sampling, bool measured, Body body) {
-  const auto try_slice = [&]<int Chunk, int Slice, Sampling Mode>() {
-    if (tiling.chunk != Chunk || tiling.slice != Slice || sampling != Mode) return;
+void with_constants(Tiling tiling, ConvMode mode, bool measured, Body body) {
+  const auto try_slice = [&]<int Chunk, int Slice, ConvMode Mode>() {
+    if (tiling.chunk != Chunk || tiling.slice != Slice || mode != Mode) return;
     if (!measured) body.template operator()<Chunk, Slice, Mode, false>();
-    if constexpr (Mode != Sampling::doubling) {
+    if constexpr (Mode != ConvMode::transposed) {
       if (measured) body.template operator()<Chunk, Slice, Mode, true>();
     }
   };
-  const auto try_chunk = [&]<int Chunk, Sampling Mode>() {
+  const auto try_chunk = [&]<int Chunk, ConvMode Mode>() {
     try_slice.template operator()<Chunk, 8, Mode>();
     try_slice.template operator()<Chunk, 16, Mode>();
     try_slice.template operator()<Chunk, 32, Mode>();
   };
-  try_chunk.template operator()<16, Sampling::same>();
-  try_chunk.template operator()<32, Sampling::same>();
-  try_chunk.template operator()<16, Sampling::doubling>();
-  try_chunk.template operator()<32, Sampling::doubling>();
-  try_chunk.template operator()<16, Sampling::halving>();
+  try_chunk.template operator()<16, ConvMode::stride1>();
+  try_chunk.template operator()<32, ConvMode::stride1>();
+  try_chunk.template operator()<16, ConvMode::transposed>();
+  try_chunk.template operator()<32, ConvMode::transposed>();
+  try_chunk.template operator()<16, ConvMode::stride2>();
 }
 
 /// The arguments of one launch. Weights stay in shared memory, so a layer with more input channels

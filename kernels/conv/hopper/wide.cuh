@@ -8,13 +8,13 @@
 // with the input, so the sums stay in registers however many inputs there are.
 
 #include "kernels/conv/hopper/operands.cuh"
-#include "kernels/conv/hopper/ring.cuh"
+#include "kernels/conv/hopper/tma_pipeline.cuh"
 #include "kernels/conv/hopper/wide_plan.hpp"
-#include "kernels/formulas.cuh"
+#include "kernels/device/formulas.cuh"
 
 namespace dtunet::kernels::hopper {
 
-template <class Machine, int Slice, Sampling Mode>
+template <class Machine, int Slice, ConvMode Mode>
 class Wide {
  public:
   /// The bias may be null.
@@ -23,11 +23,11 @@ class Wide {
         plan_(plan),
         bias_(bias),
         output_(output),
-        ring_(machine, tiling().barriers_at()),
+        pipeline_(machine, tiling().barriers_at()),
         group_(machine.warpgroup()) {}
 
   DTUNET_DEVICE void operator()() {
-    ring_.set_up(kConsumerWarps);
+    pipeline_.set_up(kConsumerWarps);
     if (group_ < kConsumers) {
       for_each_sum([&](Corner corner, int odd_z) { consume(corner, odd_z); });
     } else if (machine_.thread() % 32 == 0) {
@@ -38,8 +38,8 @@ class Wide {
  private:
   // When doubling, a brick is summed twice, for the even and for the odd output planes. Each time
   // the four parities of (height, width) have sums of their own.
-  static constexpr int kScale = Mode == Sampling::doubling ? 2 : 1;
-  using Sums = float[kScale * kScale][Slice / 2];
+  static constexpr int kScale = Mode == ConvMode::transposed ? 2 : 1;
+  using Accumulators = float[kScale * kScale][Slice / 2];
 
   DTUNET_DEVICE static constexpr WideTiling tiling() { return {Slice}; }
   static constexpr int kStageBytes = WideTiling{Slice}.stage_bytes();
@@ -78,32 +78,32 @@ class Wide {
       const bool second = chunk >= plan_.chunks_of_first_input;
       const int channel =
           (second ? chunk - plan_.chunks_of_first_input : chunk) * WideTiling::kChunk;
-      ring_.fill(kStageBytes, [&](uint32_t full) {
-        machine_.load_tile(ring_.stage(), full, second, channel, corner.x - 1, corner.y - 1,
+      pipeline_.fill(kStageBytes, [&](uint32_t full) {
+        machine_.load_tile(pipeline_.stage(), full, second, channel, corner.x - 1, corner.y - 1,
                            corner.z - 1 + shift_of(Mode, kd, odd_z), corner.n);
         DTUNET_UNROLL
         for (int tap = 0; tap < 9; tap += 3) {
-          machine_.load_weights(ring_.stage() + kInputBytes + tap * kTap, full, 9 * kd + tap, chunk,
-                                machine_.slice());
+          machine_.load_weights(pipeline_.stage() + kInputBytes + tap * kTap, full, 9 * kd + tap,
+                                chunk, machine_.slice());
         }
       });
     });
   }
 
   DTUNET_DEVICE void consume(Corner corner, int odd_z) {
-    Sums sums = {};
-    for_each_stage(odd_z, [&](int /*chunk*/, int /*kd*/) { multiply_stage(sums); });
+    Accumulators accumulators = {};
+    for_each_stage(odd_z, [&](int /*chunk*/, int /*kd*/) { multiply_stage(accumulators); });
     if (corner.z + group_ >= plan_.depth) return;
     DTUNET_UNROLL
     for (int parity = 0; parity < kScale * kScale; ++parity)
-      store(sums[parity], corner, odd_z, parity / 2, parity % 2);
+      store(accumulators[parity], corner, odd_z, parity / 2, parity % 2);
   }
 
   /// As in the march, a tap of the plane is an offset into the padded input.
-  DTUNET_DEVICE void multiply_stage(Sums& sums) {
-    const uint64_t a = matrix_descriptor(ring_.stage() + group_ * kPlane, 16, kRow, kVoxel);
-    const uint64_t b = matrix_descriptor(ring_.stage() + kInputBytes, 16, 8 * kVoxel, kVoxel);
-    ring_.drain(sums, [&] {
+  DTUNET_DEVICE void multiply_stage(Accumulators& accumulators) {
+    const uint64_t a = matrix_descriptor(pipeline_.stage() + group_ * kPlane, 16, kRow, kVoxel);
+    const uint64_t b = matrix_descriptor(pipeline_.stage() + kInputBytes, 16, 8 * kVoxel, kVoxel);
+    pipeline_.drain(accumulators, [&] {
       DTUNET_UNROLL
       for (int tap = 0; tap < 9; ++tap) {
         const int odd_y = kScale == 2 && tap / 3 != 1;
@@ -112,14 +112,15 @@ class Wide {
             shift_of(Mode, tap / 3, odd_y) * kRow + shift_of(Mode, tap % 3, odd_x) * kVoxel;
         DTUNET_UNROLL
         for (int k = 0; k < kVoxel; k += 32)
-          machine_.mma(sums[2 * odd_y + odd_x], a + (offset + k) / 16, b + (tap * kTap + k) / 16);
+          machine_.mma(accumulators[2 * odd_y + odd_x], a + (offset + k) / 16,
+                       b + (tap * kTap + k) / 16);
       }
     });
   }
 
   /// A thread has two voxels, one above the other, and of each eight channels of every group.
-  DTUNET_DEVICE void store(const float (&sums)[Slice / 2], Corner corner, int odd_z, int odd_y,
-                           int odd_x) const {
+  DTUNET_DEVICE void store(const float (&accumulators)[Slice / 2], Corner corner, int odd_z,
+                           int odd_y, int odd_x) const {
     using Channels = Lanes<BFloat16, WideTiling::kGroup / 4>;
     const int lane = machine_.thread() % 32;
     const int x = corner.x + lane / 4;
@@ -139,7 +140,7 @@ class Wide {
         typename Channels::Values values = bias;
         DTUNET_UNROLL
         for (int i = 0; i < Channels::kCount; ++i)
-          values.at[i] += sums[column / 2 + i / 2 * 4 + 2 * row + i % 2];
+          values.at[i] += accumulators[column / 2 + i / 2 * 4 + 2 * row + i % 2];
         const int line = kScale * (plane * plan_.height + y) + odd_y;
         const int voxel = kScale * (line * plan_.width + x) + odd_x;
         Channels::store(output_ + int64_t{voxel} * plan_.outputs + channel,
@@ -152,7 +153,7 @@ class Wide {
   const WidePlan& plan_;
   const float* const bias_;
   BFloat16* const output_;
-  Ring<Machine, WideTiling{Slice}.stages(), kStageBytes> ring_;
+  TmaPipeline<Machine, WideTiling{Slice}.stages(), kStageBytes> pipeline_;
   const int group_;
 };
 

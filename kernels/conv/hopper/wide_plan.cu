@@ -2,7 +2,7 @@
 
 #include "kernels/conv/hopper/operands.cuh"
 #include "kernels/conv/hopper/wide_plan.hpp"
-#include "kernels/for_each.cuh"
+#include "kernels/device/for_each.cuh"
 
 namespace dtunet::kernels::hopper {
 namespace {
@@ -27,7 +27,7 @@ struct PackWideWeights {
 }  // namespace
 
 bool WidePlan::fits(const ConvolutionProblem& problem) {
-  return Plan::fits(problem) && problem.sampling != Sampling::halving && problem.outputs > 1;
+  return Plan::fits(problem) && problem.mode != ConvMode::stride2 && problem.outputs > 1;
 }
 
 WidePlan::WidePlan(const ConvolutionProblem& problem, int multiprocessors)
@@ -46,7 +46,7 @@ WidePlan::WidePlan(const ConvolutionProblem& problem, int multiprocessors)
   // A wide slice loads the least for its products, but a small layer needs narrow ones to give
   // every multiprocessor work. Take the one with which the busiest loads the least. A doubling
   // block keeps four parities of its slice, which leaves no registers for a wider one.
-  const int widest = problem.sampling == Sampling::doubling ? 32 : 128;
+  const int widest = problem.mode == ConvMode::transposed ? 32 : 128;
   int64_t least_bytes = std::numeric_limits<int64_t>::max();
   for (WideTiling tried{32}; tried.slice <= widest; tried.slice *= 2) {
     const int count = pieces(outputs, tried.slice);

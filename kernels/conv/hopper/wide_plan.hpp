@@ -26,13 +26,13 @@ struct WideTiling {
   constexpr int shared_bytes() const { return barriers_at() + 2 * stages() * 8; }
 };
 
-/// Calls `body.operator()<Slice, Sampling>()` with run-time values turned into constants.
+/// Calls `body.operator()<Slice, ConvMode>()` with run-time values turned into constants.
 template <class Body>
-void with_constants(WideTiling tiling, Sampling sampling, Body body) {
-  if (sampling == Sampling::doubling) return body.template operator()<32, Sampling::doubling>();
-  if (tiling.slice == 32) body.template operator()<32, Sampling::same>();
-  if (tiling.slice == 64) body.template operator()<64, Sampling::same>();
-  if (tiling.slice == 128) body.template operator()<128, Sampling::same>();
+void with_constants(WideTiling tiling, ConvMode mode, Body body) {
+  if (mode == ConvMode::transposed) return body.template operator()<32, ConvMode::transposed>();
+  if (tiling.slice == 32) body.template operator()<32, ConvMode::stride1>();
+  if (tiling.slice == 64) body.template operator()<64, ConvMode::stride1>();
+  if (tiling.slice == 128) body.template operator()<128, ConvMode::stride1>();
 }
 
 /// The grid is blocks x slices, and a block computes its slice of every `blocks`-th brick.

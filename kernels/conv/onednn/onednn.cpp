@@ -67,7 +67,7 @@ dnnl::convolution_backward_weights::primitive_desc describe_gradient(const Memor
 }
 
 Memory::dims all(int value) { return {value, value, value}; }
-Memory::dims strides_of(Sampling sampling) { return all(sampling == Sampling::same ? 1 : 2); }
+Memory::dims strides_of(ConvMode mode) { return all(mode == ConvMode::stride1 ? 1 : 2); }
 
 Memory::dims filter_sizes(const ConvolutionProblem& p, size_t index) {
   return {p.outputs, p.inputs[index], 3, 3, 3};
@@ -89,7 +89,7 @@ struct Step {
 };
 
 Step make_step(const ConvolutionProblem& p, size_t index) {
-  const bool finishes = p.sampling != Sampling::doubling && index + 1 == p.inputs.size();
+  const bool finishes = p.mode != ConvMode::transposed && index + 1 == p.inputs.size();
   Step step;
   step.input = channels_last(p.input_shape(index), p.dtype);
   step.output = channels_last(p.output_shape(), p.dtype);
@@ -99,12 +99,11 @@ Step make_step(const ConvolutionProblem& p, size_t index) {
                                           int padding_after) {
     const auto description = describe<Primitive>(
         epilogue(index > 0, finishes ? p.slope : 1), dnnl::prop_kind::forward_inference, algorithm,
-        step.input, weight, step.bias, step.output, strides_of(p.sampling), all(1),
-        all(padding_after));
+        step.input, weight, step.bias, step.output, strides_of(p.mode), all(1), all(padding_after));
     step.primitive = Primitive(description);
     step.weight = description.weights_desc();
   };
-  if (p.sampling == Sampling::doubling) {
+  if (p.mode == ConvMode::transposed) {
     build(dnnl::deconvolution_forward(), dnnl::algorithm::deconvolution_direct, 0);
   } else {
     build(dnnl::convolution_forward(), dnnl::algorithm::convolution_direct, 1);
@@ -160,7 +159,7 @@ class OneDnnConvolution final : public Convolution {
              });
     }
     // oneDNN's deconvolution applies these in reference code, at 30 times the cost of the rest.
-    if (problem().sampling == Sampling::doubling && (packed.bias.defined() || problem().slope != 1))
+    if (problem().mode == ConvMode::transposed && (packed.bias.defined() || problem().slope != 1))
       add_bias_and_activate(output, {}, bias, problem().slope);
   }
 
@@ -186,7 +185,7 @@ std::unique_ptr<Convolution> make_onednn(const ConvolutionProblem& problem) {
 
 // With stride 2 over an odd width, oneDNN 2.6's bf16 kernel returns wrong sums or NaN.
 bool onednn_gradient_supports(const ConvolutionProblem& problem) {
-  return onednn_supports(problem) && (problem.sampling == Sampling::same ||
+  return onednn_supports(problem) && (problem.mode == ConvMode::stride1 ||
                                       problem.dtype == DType::f32 || problem.extent.w % 2 == 0);
 }
 
@@ -195,7 +194,7 @@ WeightGradient make_onednn_gradient(const ConvolutionProblem& problem) {
   const Memory::desc dy = channels_last(problem.output_shape(), problem.dtype);
   const Memory::dims sizes = filter_sizes(problem, 0);
   const auto description =
-      describe_gradient(x, sizes, dy, problem.dtype, strides_of(problem.sampling), all(1), all(1));
+      describe_gradient(x, sizes, dy, problem.dtype, strides_of(problem.mode), all(1), all(1));
   return [=, dw = description.diff_weights_desc(),
           primitive = dnnl::convolution_backward_weights(description)](
              const Tensor& input, const Tensor& output_gradient, const Filter& into) {

@@ -2,7 +2,7 @@
 #include <thrust/execution_policy.h>
 #include <thrust/sort.h>
 
-#include "kernels/launch.hpp"
+#include "kernels/runtime/launch.hpp"
 #include "kernels/volume/cuda/sort.hpp"
 #include "tensor/cuda/runtime.hpp"
 

@@ -13,13 +13,13 @@ using test::relative_error;
 /// PyTorch's definition read the other way round: each input voxel scatters to its outputs.
 std::vector<double> scattered(const ConvolutionExample& example) {
   const ConvolutionProblem& p = example.problem;
-  const bool transposed = p.sampling == Sampling::doubling;
+  const bool transposed = p.mode == ConvMode::transposed;
   const Extent out = p.output_extent();
   const std::vector<double> weight = test::values_of(example.weight);
   const std::vector<double> bias = test::values_of(example.bias);
   const auto target = [&](int64_t position, int k) {
     const int64_t reach = position + 1 - k;
-    if (p.sampling == Sampling::halving) return reach % 2 == 0 ? reach / 2 : -1;
+    if (p.mode == ConvMode::stride2) return reach % 2 == 0 ? reach / 2 : -1;
     return transposed ? 2 * position - 1 + k : reach;
   };
   std::vector<double> sums(element_count(p.output_shape()));
@@ -48,17 +48,18 @@ std::vector<double> scattered(const ConvolutionExample& example) {
 }
 
 TEST(Convolution, ThePlainEngineIsTheDefinition) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling, Sampling::halving}) {
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed, ConvMode::stride2}) {
     for (const int64_t outputs : {3, 8}) {
       const ConvolutionExample example(
-          test::problem_of({sampling, {2, 3}, outputs}, 2, {3, 4, 5}, DType::f64));
+          test::problem_of({mode, {2, 3}, outputs}, 2, {3, 4, 5}, DType::f64));
       EXPECT_LT(relative_error(test::values_of(example.exact()), scattered(example)), 1e-13);
     }
   }
 }
 
 TEST(Convolution, ErrorsNameTheArgument) {
-  ConvolutionExample example(test::problem_of({Sampling::same, {4}, 4}, 1, {2, 2, 2}, DType::f32));
+  ConvolutionExample example(
+      test::problem_of({ConvMode::stride1, {4}, 4}, 1, {2, 2, 2}, DType::f32));
   EXPECT_THAT(test::error_of([&] { example.run(Engine::hopper); }), testing::HasSubstr("conv 4>4"));
   example.inputs[0] = test::noise({1, 2, 2, 2, 5}, DType::f32);
   EXPECT_THAT(test::error_of([&] { example.run(Engine::plain); }),
@@ -68,7 +69,7 @@ TEST(Convolution, ErrorsNameTheArgument) {
 // Each depth of brick is a kernel of its own, and the ragged sizes below are all shallow.
 TEST(Convolution, WinogradAgreesWithThePlainEngineAtEveryDepthOfBrick) {
   for (const int64_t depth : {6, 16, 19, 25, 36}) {
-    const test::LayerCase layer{Sampling::same, {12, 4}, 20};
+    const test::LayerCase layer{ConvMode::stride1, {12, 4}, 20};
     const ConvolutionExample example(test::problem_of(layer, 1, {depth, 9, 13}, DType::f32));
     if (!supports(Engine::avx2, example.problem)) GTEST_SKIP() << "needs a build with AVX2";
     const double rounding = test::rounding_of(DType::f32);
@@ -100,13 +101,13 @@ TEST_P(Engines, AllAgreeWithThePlainOneOnRaggedSizes) {
 }
 
 TEST_P(Engines, MeasureTheirOutputWithoutChangingIt) {
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {1, 1}, 16},
-                                       {Sampling::same, {1}, 4},
-                                       {Sampling::same, {8}, 1},
-                                       {Sampling::same, {8, 8}, 24},
-                                       {Sampling::same, {3}, 5},
-                                       {Sampling::halving, {8}, 16},
-                                       {Sampling::doubling, {8}, 8}}) {
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride1, {1, 1}, 16},
+                                       {ConvMode::stride1, {1}, 4},
+                                       {ConvMode::stride1, {8}, 1},
+                                       {ConvMode::stride1, {8, 8}, 24},
+                                       {ConvMode::stride1, {3}, 5},
+                                       {ConvMode::stride2, {8}, 16},
+                                       {ConvMode::transposed, {8}, 8}}) {
     ConvolutionExample example(test::problem_of(layer, 2, {3, 13, 24}, DType::bf16, device()));
     example.bias = {};
     example.problem.slope = 1;
@@ -145,11 +146,11 @@ TEST_F(FullSizeLayersOnGpu, TheChosenEngineAgreesWithThePlainOneAndWithItself) {
 
 // DTUNet's coarse layers at widths 16 and 32, at the sizes that decide the wide kernel's slices.
 TEST_F(FullSizeLayersOnGpu, EveryEngineAgreesWithThePlainOneOnWideLayers) {
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {64}, 64},
-                                       {Sampling::same, {128, 128}, 128},
-                                       {Sampling::same, {256, 128}, 128},
-                                       {Sampling::same, {128}, 256},
-                                       {Sampling::doubling, {128}, 128}}) {
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride1, {64}, 64},
+                                       {ConvMode::stride1, {128, 128}, 128},
+                                       {ConvMode::stride1, {256, 128}, 128},
+                                       {ConvMode::stride1, {128}, 256},
+                                       {ConvMode::transposed, {128}, 128}}) {
     for (const int64_t side : {6, 8, 12, 16}) {
       const ConvolutionExample example(
           test::problem_of(layer, 16, {side, side, side}, DType::bf16, device()));

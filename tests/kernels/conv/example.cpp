@@ -61,9 +61,9 @@ double error_of_moments(const Tensor& moments, const Tensor& output) {
 }
 
 const std::vector<LayerCase>& layer_cases() {
-  constexpr Sampling kSame = Sampling::same;
-  constexpr Sampling kDoubling = Sampling::doubling;
-  constexpr Sampling kHalving = Sampling::halving;
+  constexpr ConvMode kSame = ConvMode::stride1;
+  constexpr ConvMode kDoubling = ConvMode::transposed;
+  constexpr ConvMode kHalving = ConvMode::stride2;
   static const std::vector<LayerCase> cases{
       {kSame, {1}, 8},       {kSame, {1}, 16},      {kSame, {8}, 16},       {kSame, {16}, 16},
       {kSame, {16}, 32},     {kSame, {32}, 32},     {kSame, {32}, 64},      {kSame, {64}, 128},
@@ -79,15 +79,15 @@ const std::vector<LayerCase>& layer_cases() {
 
 ConvolutionProblem problem_of(const LayerCase& layer, int64_t batch, Extent extent, DType dtype,
                               Device device) {
-  return {layer.sampling, batch, extent, layer.inputs, layer.outputs, layer.outputs == 1 ? 1 : 0.2F,
-          dtype,          device};
+  return {layer.mode, batch, extent, layer.inputs, layer.outputs, layer.outputs == 1 ? 1 : 0.2F,
+          dtype,      device};
 }
 
 std::vector<BatchSize> sizes_for(const LayerCase& layer) {
   const ConvolutionProblem voxel = problem_of(layer, 1, {1, 1, 1}, DType::f32);
   const int64_t products = voxel.all_inputs() * voxel.outputs;
   if (products > 2048) return {{1, {3, 3, 7}}};
-  const bool small = products <= (layer.sampling == Sampling::doubling ? 64 : 512);
+  const bool small = products <= (layer.mode == ConvMode::transposed ? 64 : 512);
   return {{1, small ? Extent{5, 19, 24} : Extent{2, 9, 8}}, {3, {3, 2, 7}}, {40, {1, 1, 1}}};
 }
 

@@ -28,7 +28,7 @@ double error_of_moments(const Tensor& moments, const Tensor& output);
 
 /// The channels of a layer.
 struct LayerCase {
-  kernels::Sampling sampling;
+  kernels::ConvMode mode;
   std::vector<int64_t> inputs;
   int64_t outputs;
 };

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/conv/filter.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/kernels/conv/example.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
@@ -23,11 +23,11 @@ double dot(const Tensor& a, const Tensor& b) {
 
 // A convolution is linear in its inputs and in its weight, so <y, dy> = <x, dx> = <w, dw>.
 TEST(ConvolutionGradients, ThePlainOnesAreTheAdjoints) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling, Sampling::halving}) {
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed, ConvMode::stride2}) {
     for (const int64_t outputs : {3, 8}) {
-      const GradientExample example({sampling, {8, 3}, outputs}, 2, {4, 2, 6}, DType::f64);
-      const double product = dot(convolve(example.problem, example.inputs, example.weight, {}),
-                                 example.output_gradient);
+      const GradientExample example({mode, {8, 3}, outputs}, 2, {4, 2, 6}, DType::f64);
+      const double product =
+          dot(conv3d(example.problem, example.inputs, example.weight, {}), example.output_gradient);
       EXPECT_NEAR(dot(example.inputs[0], example.of_input(0, Engine::plain)) +
                       dot(example.inputs[1], example.of_input(1, Engine::plain)),
                   product, 1e-11);
@@ -37,7 +37,7 @@ TEST(ConvolutionGradients, ThePlainOnesAreTheAdjoints) {
 }
 
 TEST(ConvolutionGradients, ErrorsNameTheCause) {
-  GradientExample example({Sampling::halving, {4}, 4}, 1, {2, 3, 2}, DType::f32);
+  GradientExample example({ConvMode::stride2, {4}, 4}, 1, {2, 3, 2}, DType::f32);
   const auto error_of_input = [&](size_t index) {
     return test::error_of([&] { example.of_input(index); });
   };
@@ -63,7 +63,7 @@ void expect_all_engines_agree(const GradientExample& example) {
     if (!supports_weight_gradient(engine, p, 0)) continue;
     expect_close(example.of_weight(engine), of_weight, engine, "weight gradient");
   }
-  if (p.sampling == Sampling::halving) return;  // odd sizes have no input gradient
+  if (p.mode == ConvMode::stride2) return;  // odd sizes have no input gradient
   for (size_t i = 0; i < p.inputs.size(); ++i) {
     const Tensor of_input = exact.of_input(i);
     for (const Engine engine : all_engines()) {
@@ -86,20 +86,20 @@ TEST_P(GradientEngines, AllAgreeWithThePlainOneOnRaggedSizes) {
 }
 
 TEST_P(GradientEngines, ARecordingPacksTheWeightsAtEveryReplay) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed}) {
     for (const DType dtype : {DType::f32, DType::bf16}) {
-      const GradientExample example({sampling, {16, 8}, 16}, 2, {3, 4, 8}, dtype, device());
+      const GradientExample example({mode, {16, 8}, 16}, 2, {3, 4, 8}, dtype, device());
       const ConvolutionProblem& p = example.problem;
       const Tensor into = test::noise(p.weight_shape(), DType::f32, device());
       const auto step = [&] {
-        const Tensor output = convolve(p, example.inputs, example.weight, example.bias);
+        const Tensor output = conv3d(p, example.inputs, example.weight, example.bias);
         weight_gradient(p, example.inputs, output, into);
         return input_gradient(p, 1, output, example.weight);
       };
-      Recording recording(device(), step);
+      Capture capture(device(), step);
       for (int replay = 0; replay < 3; ++replay) {
         example.weight.copy_from(test::noise(p.weight_shape(), DType::f32));
-        const Tensor of_input = recording.replay().clone();
+        const Tensor of_input = capture.replay().clone();
         const Tensor of_weight = into.clone();
         EXPECT_EQ(relative_error(of_input, step()), 0);
         EXPECT_EQ(relative_error(of_weight, into), 0);
@@ -113,10 +113,10 @@ DTUNET_ON_EACH_DEVICE(GradientEngines);
 // Enough voxels for several strips, for shares that end within one, and for a sum of many shares.
 TEST(ConvolutionGradients, OurKernelsGiveTheSameBitsOnAnyNumberOfThreads) {
   const int threads = cpu_threads();
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {8}, 8},
-                                       {Sampling::doubling, {8}, 8},
-                                       {Sampling::doubling, {16}, 4},
-                                       {Sampling::same, {8}, 1}}) {
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride1, {8}, 8},
+                                       {ConvMode::transposed, {8}, 8},
+                                       {ConvMode::transposed, {16}, 4},
+                                       {ConvMode::stride1, {8}, 1}}) {
     for (const Engine engine : {Engine::plain, Engine::one_channel, Engine::avx512, Engine::avx2}) {
       const DType dtype = engine == Engine::avx2 ? DType::f32 : DType::bf16;
       const GradientExample example(layer, 2, {13, 19, 24}, dtype);
@@ -139,7 +139,7 @@ TEST(ConvolutionGradients, HundredsOfSharesAreAllAdded) {
   std::vector<double> sums(kTaps);
   for (size_t i = 0; i < values.size(); ++i) sums[i % kTaps] += values[i];
   const Tensor into = Tensor::empty({1, 1, 3, 3, 3}, DType::f32);
-  add_shares(shares, Filter::of(into, Sampling::same));
+  add_shares(shares, Filter::of(into, ConvMode::stride1));
   EXPECT_LT(relative_error(test::values_of(into), sums), test::rounding_of(DType::f32));
 }
 

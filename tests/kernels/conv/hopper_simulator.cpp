@@ -9,7 +9,7 @@
 
 #include <ucontext.h>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::test {
@@ -233,13 +233,13 @@ void SimulatedThread::queue(Product product) {
 void SimulatedThread::multiply_queued() {
   const uint32_t lane = thread_ % 32;
   const uint32_t first_row = thread_ / 32 % 4 * 16 + lane / 4;
-  for (const auto& [sums, a, b, transposed] : queued_) {
+  for (const auto& [accumulators, a, b, transposed] : queued_) {
     const std::array rows{block_.operand_row(a, first_row, transposed),
                           block_.operand_row(a, first_row + 8, transposed)};
-    for (uint32_t i = 0; i < sums.size() / 2; ++i) {
+    for (uint32_t i = 0; i < accumulators.size() / 2; ++i) {
       const auto column = block_.operand_row(b, i / 2 * 8 + lane % 4 * 2 + i % 2, transposed);
       for (int r = 0; r < 2; ++r) {
-        sums[i / 2 * 4 + 2 * r + i % 2] +=
+        accumulators[i / 2 * 4 + 2 * r + i % 2] +=
             std::inner_product(column.begin(), column.end(), rows[r].begin(), 0.0F);
       }
     }

@@ -56,17 +56,21 @@ class SimulatedThread {
   void load_weights(uint32_t to, uint32_t barrier, int tap, int chunk, int slice);
 
   void mma_begin() { fenced_ = true; }
-  void mma(std::span<float> sums, uint64_t a, uint64_t b) { queue({sums, a, b, false}); }
-  void mma_transposed(std::span<float> sums, uint64_t a, uint64_t b) { queue({sums, a, b, true}); }
+  void mma(std::span<float> accumulators, uint64_t a, uint64_t b) {
+    queue({accumulators, a, b, false});
+  }
+  void mma_transposed(std::span<float> accumulators, uint64_t a, uint64_t b) {
+    queue({accumulators, a, b, true});
+  }
   /// The products happen only here, so a stage that is released too early gives a wrong result.
-  template <class Sums>
-  void mma_finish(Sums& /*sums*/) {
+  template <class Accumulators>
+  void mma_finish(Accumulators& /*sums*/) {
     multiply_queued();
   }
 
  private:
   struct Product {
-    std::span<float> sums;
+    std::span<float> accumulators;
     uint64_t a;
     uint64_t b;
     bool transposed;

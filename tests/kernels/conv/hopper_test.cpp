@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "kernels/conv/hopper/correlate.cuh"
-#include "kernels/conv/hopper/march.cuh"
+#include "kernels/conv/hopper/fprop.cuh"
+#include "kernels/conv/hopper/wgrad.cuh"
 #include "kernels/conv/hopper/wide.cuh"
 #include "tests/kernels/conv/example.hpp"
 #include "tests/kernels/conv/hopper_simulator.hpp"
@@ -46,7 +46,7 @@ void expect_exact(const Plan& plan, bool measured = false) {
     std::ranges::fill(moments.span<float>(), NAN);
   }
   const auto tiled = [&](size_t i) { return example.inputs[i].reshape(tiled_shape(problem, i)); };
-  const Tensor packed = plan.pack(Filter::of(example.weight, problem.sampling));
+  const Tensor packed = plan.pack(Filter::of(example.weight, problem.mode));
 
   const Guarded guarded(problem.output_shape(), DType::bf16);
   const Tensor output = guarded.tensor();
@@ -54,13 +54,13 @@ void expect_exact(const Plan& plan, bool measured = false) {
   for (const Pass& pass : plan.passes(packed, example.bias, output, moments)) {
     const int shared_bytes = plan.tiling.shared_bytes(pass.chunks);
     ASSERT_LE(shared_bytes, kMostSharedBytes);
-    with_constants(plan.tiling, problem.sampling, pass.moments != nullptr,
-                   [&]<int Chunk, int Slice, Sampling Mode, bool Measured>() {
+    with_constants(plan.tiling, problem.mode, pass.moments != nullptr,
+                   [&]<int Chunk, int Slice, ConvMode Mode, bool Measured>() {
                      test::simulate(
                          {plan.blocks, plan.slices, kThreads, shared_bytes, tiled(0),
                           tiled(problem.inputs.size() - 1), plan.tiling.box(), plan.tiling.box()},
                          [&](SimulatedThread& thread) {
-                           March<SimulatedThread, Chunk, Slice, Mode, Measured>(thread, pass)();
+                           Fprop<SimulatedThread, Chunk, Slice, Mode, Measured>(thread, pass)();
                          });
                    });
   }
@@ -84,8 +84,8 @@ TEST(SimulatedHopper, ComputesEveryLayer) {
 }
 
 TEST(SimulatedHopper, SharesRaggedColumnsAndRunsAmongBlocks) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
-    Plan plan(test::problem_of({sampling, {16}, 16}, 2, {5, 18, 35}, DType::bf16), 132);
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed}) {
+    Plan plan(test::problem_of({mode, {16}, 16}, 2, {5, 18, 35}, DType::bf16), 132);
     expect_exact(plan);
     plan.run = 2;
     plan.blocks = 5;
@@ -95,22 +95,22 @@ TEST(SimulatedHopper, SharesRaggedColumnsAndRunsAmongBlocks) {
 
 TEST(SimulatedHopper, HalvesOddAndEvenSizesInRunsOfAnyLength) {
   for (const auto& [extent, run] : {std::pair{Extent{5, 35, 6}, 3}, {Extent{6, 4, 36}, 4}}) {
-    Plan plan(test::problem_of({Sampling::halving, {16}, 32}, 2, extent, DType::bf16), 3);
+    Plan plan(test::problem_of({ConvMode::stride2, {16}, 32}, 2, extent, DType::bf16), 3);
     plan.run = run;
     expect_exact(plan);
   }
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::halving, {8}, 16},
-                                       {Sampling::halving, {24}, 8},
-                                       {Sampling::halving, {80}, 40}})
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride2, {8}, 16},
+                                       {ConvMode::stride2, {24}, 8},
+                                       {ConvMode::stride2, {80}, 40}})
     expect_exact(Plan(test::problem_of(layer, 1, {3, 5, 6}, DType::bf16), 1));
 }
 
 // With three samples on two blocks, each block misses a sample, and one has two.
 TEST(SimulatedHopper, SumsEachSamplesMomentsAsItStores) {
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {8}, 8},
-                                       {Sampling::same, {16, 16}, 16},
-                                       {Sampling::same, {128}, 24},
-                                       {Sampling::halving, {16}, 40}}) {
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride1, {8}, 8},
+                                       {ConvMode::stride1, {16, 16}, 16},
+                                       {ConvMode::stride1, {128}, 24},
+                                       {ConvMode::stride2, {16}, 40}}) {
     ConvolutionProblem problem = test::problem_of(layer, 3, {2, 11, 10}, DType::bf16);
     problem.slope = 1;
     Plan plan(problem, 1);
@@ -128,7 +128,7 @@ void expect_exact_wide(const test::ConvolutionExample& example, int multiprocess
   ASSERT_EQ(plan.tiling.slice, slice);
   ASSERT_LE(plan.tiling.shared_bytes(), kMostSharedBytes);
   const Guarded output(problem.output_shape(), DType::bf16);
-  with_constants(plan.tiling, problem.sampling, [&]<int Slice, Sampling Mode>() {
+  with_constants(plan.tiling, problem.mode, [&]<int Slice, ConvMode Mode>() {
     test::simulate(
         {plan.blocks, plan.slices, kThreads, plan.tiling.shared_bytes(), example.inputs.front(),
          example.inputs.back(), WideTiling::input_box(), WideTiling::input_box(),
@@ -147,19 +147,19 @@ test::ConvolutionExample example_of(const test::LayerCase& layer, int64_t batch,
 }
 
 TEST(SimulatedHopper, ComputesWideLayersInSlicesOfEachWidth) {
-  const auto example = example_of({Sampling::same, {40, 24}, 120}, 1, {4, 6, 7});
+  const auto example = example_of({ConvMode::stride1, {40, 24}, 120}, 1, {4, 6, 7});
   expect_exact_wide(example, 1, 128);
   expect_exact_wide(example, 2, 64);
   expect_exact_wide(example, 4, 32);
-  expect_exact_wide(example_of({Sampling::same, {8}, 232}, 1, {1, 1, 1}), 2, 128);
-  expect_exact_wide(example_of({Sampling::doubling, {64, 8}, 40}, 1, {3, 6, 5}), 132, 32);
+  expect_exact_wide(example_of({ConvMode::stride1, {8}, 232}, 1, {1, 1, 1}), 2, 128);
+  expect_exact_wide(example_of({ConvMode::transposed, {64, 8}, 40}, 1, {3, 6, 5}), 132, 32);
 }
 
 // Sixteen bricks on three blocks: each goes round its stages, and one stops early.
 TEST(SimulatedHopper, SharesTheRaggedBricksOfAWideLayerAmongBlocks) {
-  for (const Sampling sampling : {Sampling::same, Sampling::doubling}) {
-    auto example = example_of({sampling, {16}, 24}, 2, {5, 9, 11});
-    if (sampling == Sampling::same) example.bias = {};
+  for (const ConvMode mode : {ConvMode::stride1, ConvMode::transposed}) {
+    auto example = example_of({mode, {16}, 24}, 2, {5, 9, 11});
+    if (mode == ConvMode::stride1) example.bias = {};
     expect_exact_wide(example, 3, 32);
   }
 }
@@ -177,11 +177,11 @@ void expect_exact_gradient(const test::GradientExample& example, int multiproces
                       example.inputs[i].reshape(tiled_shape(problem, i)), example.output_gradient,
                       brick.input_box(), brick.gradient_box()},
                      [&](SimulatedThread& thread) {
-                       Correlate<SimulatedThread, Channels, Stride>(
-                           thread, plan, shares.tensor().data<float>())();
+                       Wgrad<SimulatedThread, Channels, Stride>(thread, plan,
+                                                                shares.tensor().data<float>())();
                      });
     });
-    add_shares(shares.tensor(), Filter::of(into, Sampling::same).for_input(problem, i));
+    add_shares(shares.tensor(), Filter::of(into, ConvMode::stride1).for_input(problem, i));
     EXPECT_TRUE(shares.intact());
   }
   // Products of bf16 are exact in fp32, and nothing is rounded to bf16 afterwards.
@@ -190,35 +190,35 @@ void expect_exact_gradient(const test::GradientExample& example, int multiproces
 }
 
 TEST(SimulatedHopper, ComputesWeightGradientsInSlicesAndChunks) {
-  for (const test::LayerCase& layer : {test::LayerCase{Sampling::same, {64, 8}, 40},
-                                       {Sampling::same, {48}, 8},
-                                       {Sampling::same, {16, 8}, 8},
-                                       {Sampling::halving, {24}, 40}}) {
+  for (const test::LayerCase& layer : {test::LayerCase{ConvMode::stride1, {64, 8}, 40},
+                                       {ConvMode::stride1, {48}, 8},
+                                       {ConvMode::stride1, {16, 8}, 8},
+                                       {ConvMode::stride2, {24}, 40}}) {
     expect_exact_gradient({layer, 1, {3, 7, 14}, DType::bf16}, 132);
   }
 }
 
 // Sixteen bricks on three blocks: each goes round its stages, and one stops early.
 TEST(SimulatedHopper, SharesRaggedBricksAmongBlocks) {
-  expect_exact_gradient({{Sampling::same, {16}, 32}, 2, {5, 10, 19}, DType::bf16}, 3);
-  expect_exact_gradient({{Sampling::same, {16}, 16}, 2, {5, 10, 19}, DType::bf16}, 3);
-  expect_exact_gradient({{Sampling::halving, {16}, 32}, 2, {6, 19, 38}, DType::bf16}, 3);
+  expect_exact_gradient({{ConvMode::stride1, {16}, 32}, 2, {5, 10, 19}, DType::bf16}, 3);
+  expect_exact_gradient({{ConvMode::stride1, {16}, 16}, 2, {5, 10, 19}, DType::bf16}, 3);
+  expect_exact_gradient({{ConvMode::stride2, {16}, 32}, 2, {6, 19, 38}, DType::bf16}, 3);
 }
 
 TEST(HopperPlan, FillsAnH100WithTheBenchmarksLayers) {
-  const Plan finest(test::problem_of({Sampling::same, {64, 32}, 32}, 16, {64, 64, 64}, DType::bf16),
-                    132);
+  const Plan finest(
+      test::problem_of({ConvMode::stride1, {64, 32}, 32}, 16, {64, 64, 64}, DType::bf16), 132);
   EXPECT_EQ(finest.tiling, (Tiling{32, 32}));
   EXPECT_EQ(finest.blocks * finest.slices, 132);
   EXPECT_EQ(finest.run, 64);
 
-  const Plan coarse(test::problem_of({Sampling::same, {64}, 64}, 16, {16, 16, 16}, DType::bf16),
+  const Plan coarse(test::problem_of({ConvMode::stride1, {64}, 64}, 16, {16, 16, 16}, DType::bf16),
                     132);
   EXPECT_EQ(coarse.blocks * coarse.slices, 128);
   EXPECT_EQ(coarse.run, 4);
 
   const GradientPlan gradient(
-      test::problem_of({Sampling::same, {64}, 32}, 4, {64, 64, 64}, DType::bf16), 132);
+      test::problem_of({ConvMode::stride1, {64}, 32}, 4, {64, 64, 64}, DType::bf16), 132);
   EXPECT_EQ(gradient.blocks * gradient.slices, 128);
 }
 
@@ -226,7 +226,7 @@ TEST(HopperPlan, WidensTheSlicesOnlyWhileEveryMultiprocessorHasWork) {
   for (const auto& [outputs, side, slice] :
        {std::array{128, 8, 32}, {256, 8, 64}, {64, 16, 64}, {128, 16, 128}}) {
     const WidePlan plan(
-        test::problem_of({Sampling::same, {128}, outputs}, 16, {side, side, side}, DType::bf16),
+        test::problem_of({ConvMode::stride1, {128}, outputs}, 16, {side, side, side}, DType::bf16),
         132);
     EXPECT_EQ(plan.tiling.slice, slice);
     EXPECT_EQ(plan.blocks * plan.slices, 128);

@@ -1,4 +1,4 @@
-#include "kernels/cuda/library.hpp"
+#include "kernels/runtime/cuda/library.hpp"
 
 #include <cmath>
 

@@ -6,8 +6,8 @@
 #include "autograd/arithmetic.hpp"
 #include "autograd/simple_skeleton.hpp"
 #include "io/safetensors.hpp"
-#include "kernels/random.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/device/random.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/kernels/skeleton/simple_twin.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
@@ -50,7 +50,7 @@ struct Outcome {
     const Variable output = autograd::simple_skeleton(input, test, iterations, noise_keys);
     autograd::backward(autograd::sum_to(weights.defined() ? output * weights : output));
     skeleton = output.value();
-    gradient = input.take_gradient();
+    gradient = input.take_grad();
   }
 
   bool operator==(const Outcome& other) const {
@@ -210,12 +210,12 @@ TEST_P(SimpleSkeletons, AReplayFollowsNewProbabilitiesAndKeys) {
   const auto step = [=] {
     return Outcome(probability, SimpleTest::boolean, 2, noise_keys, weights).gradient;
   };
-  Recording recording(device(), step);
+  Capture capture(device(), step);
   for (int replay = 0; replay < 3; ++replay) {
     probability.copy_from(
         random_uniform(shape, DType::f32, device(), replay, 0, 1 - 0.3F * replay));
     noise_keys.copy_from(keys({replay, 7}, device()));
-    const std::vector<float> got = recording.replay().to_vector<float>();
+    const std::vector<float> got = capture.replay().to_vector<float>();
     std::vector<float> want =
         Outcome(probability, SimpleTest::boolean, 2, noise_keys).gradient.to_vector<float>();
     std::ranges::transform(want, weights.to_vector<float>(), want.begin(), std::multiplies());

@@ -6,9 +6,9 @@
 
 #include <gmock/gmock.h>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 #include "kernels/nn/elementwise.hpp"
-#include "kernels/recording.hpp"
+#include "kernels/runtime/capture.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 
@@ -183,10 +183,10 @@ TEST_P(SoftSkeleton, OfAMaskIsThatOfItsProbabilities) {
 TEST_P(SoftSkeleton, OfAMaskIsRecordable) {
   const Shape shape{2, 7, 9, 70, 1};
   const Tensor mask = field<uint8_t>(shape, binary).to(device());
-  Recording recording(device(), [&] { return soft_skeleton_of_mask(mask, 4); });
+  Capture capture(device(), [&] { return soft_skeleton_of_mask(mask, 4); });
   for (const auto formula : {binary, plateaus}) {
     mask.copy_from(field<uint8_t>(shape, formula));
-    EXPECT_EQ(recording.replay().to_vector<uint8_t>(),
+    EXPECT_EQ(capture.replay().to_vector<uint8_t>(),
               soft_skeleton_of_mask(mask, 4).to_vector<uint8_t>());
   }
 }

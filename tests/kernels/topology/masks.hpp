@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "kernels/extent.hpp"
+#include "kernels/device/extent.hpp"
 
 namespace dtunet::test {
 

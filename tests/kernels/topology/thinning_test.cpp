@@ -4,7 +4,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 #include "kernels/topology/components.hpp"
 #include "tests/kernels/topology/masks.hpp"
 #include "tests/support/support.hpp"

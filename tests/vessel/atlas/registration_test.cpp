@@ -2,13 +2,13 @@
 
 #include <random>
 
-#include "kernels/registration/spread_labels.hpp"
+#include "kernels/vessel/registration/spread_labels.hpp"
 #include "kernels/volume/crop.hpp"
 #include "tests/cli/program.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/vessel/atlas/synthetic_atlas.hpp"
-#include "vessel/orientation.hpp"
-#include "vessel/points.hpp"
+#include "vessel/geometry/orientation.hpp"
+#include "vessel/geometry/points.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -198,7 +198,8 @@ TEST(Registration, FindsARealHeadAgainAfterItHasMoved) {
     };
     expect_found(head.voxels, {head.grid.size, move * head.grid.to_world});
     const io::Grid grid = grid_about(move(centre), {240, 270, 240}, 1.5);
-    expect_found(ToneVolume{head.voxels, head.grid}.on(grid, move.inverse()).tones, grid);
+    expect_found(IntensityVolume{head.voxels, head.grid}.on(grid, move.inverse()).intensities,
+                 grid);
   }
   const io::Volume crop = io::read_volume(*data / "angiograms/willis_cta.nii.gz");
   EXPECT_THAT(test::error_of([&] { Registration(real, crop.voxels, crop.grid, Device::cpu()); }),

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <random>
 
-#include "io/output_files.hpp"
+#include "io/files/output_files.hpp"
 
 namespace dtunet::test {
 namespace {

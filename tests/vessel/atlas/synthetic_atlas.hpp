@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "io/volume.hpp"
+#include "io/volume/volume.hpp"
 
 // A synthetic head given by formulas, so that any view of it is exact. Unlike the phantom's, it has
 // a face and a skull base, which show how it is turned. It is mirror-symmetric.

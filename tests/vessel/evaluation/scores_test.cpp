@@ -12,7 +12,7 @@
 #include "vessel/evaluation/picture.hpp"
 #include "vessel/evaluation/radius.hpp"
 #include "vessel/evaluation/statistics.hpp"
-#include "vessel/projections.hpp"
+#include "vessel/geometry/projections.hpp"
 
 namespace dtunet::vessel::evaluation {
 namespace {
@@ -154,8 +154,8 @@ TEST(CaseScore, MissesAVesselThatLeeErasesBesideOneThatItKeeps) {
   const Tensor bar = Mask::solid({2, 2, 30}).placed({3, 3, 3}, kExtent).on(Device::cpu());
   const Tensor line = Mask::solid({1, 1, 30}).placed({3, 13, 3}, kExtent).on(Device::cpu());
   ASSERT_EQ(Mask::of(kernels::thin_lee(bar)).count(), 0);
-  auto got = by_name(
-      score(compare_masks({line, Kind::lumen}, {kernels::either(bar, line), Kind::lumen}, kGrid)));
+  auto got = by_name(score(
+      compare_masks({line, Kind::lumen}, {kernels::logical_or(bar, line), Kind::lumen}, kGrid)));
   EXPECT_NEAR(got.at("recall_1.0"), 0.5, 0.02);
   EXPECT_NEAR(got.at("cldice"), 2.0 / 3, 0.02);
 }

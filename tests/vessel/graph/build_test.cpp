@@ -6,8 +6,8 @@
 #include "kernels/topology/thinning.hpp"
 #include "tests/support/support.hpp"
 #include "tests/vessel/graph/phantoms.hpp"
-#include "vessel/orientation.hpp"
-#include "vessel/paths.hpp"
+#include "vessel/geometry/orientation.hpp"
+#include "vessel/geometry/paths.hpp"
 
 namespace dtunet::vessel::tracing {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "vessel/geometry/vectors.hpp"
 #include "vessel/graph/build.hpp"
-#include "vessel/vectors.hpp"
 
 // Synthetic lumens, drawn in millimetres around the middle of their volume.
 namespace dtunet::vessel::tracing {

@@ -10,9 +10,9 @@
 #include "tensor/error.hpp"
 #include "tests/support/support.hpp"
 #include "tests/vessel/lumen/phantoms.hpp"
+#include "vessel/geometry/tubes.hpp"
 #include "vessel/lumen/annotation.hpp"
 #include "vessel/lumen/polar_cut.hpp"
-#include "vessel/tubes.hpp"
 
 namespace dtunet::vessel {
 namespace {
@@ -28,7 +28,8 @@ Tensor lumen_of(const LumenPhantom& phantom) {
 }
 
 double dice(const Tensor& a, const Tensor& b) {
-  return 2.0 * count_foreground(kernels::both(a, b)) / (count_foreground(a) + count_foreground(b));
+  return 2.0 * count_foreground(kernels::logical_and(a, b)) /
+         (count_foreground(a) + count_foreground(b));
 }
 
 /// The mean and the worst of several scores, as cells of a table.

@@ -5,11 +5,11 @@
 #include <map>
 #include <numbers>
 
-#include "kernels/random.cuh"
+#include "kernels/device/random.cuh"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/maps.hpp"
-#include "vessel/tubes.hpp"
-#include "vessel/vectors.hpp"
+#include "vessel/geometry/tubes.hpp"
+#include "vessel/geometry/vectors.hpp"
 
 namespace dtunet::test {
 namespace {
@@ -205,7 +205,7 @@ LumenScore LumenPhantom::score(const Tensor& found) const {
   const auto count = [](const Tensor& mask) {
     return static_cast<double>(kernels::count_foreground(mask));
   };
-  return {2 * count(kernels::both(lumen, found)) / (count(lumen) + count(found)),
+  return {2 * count(kernels::logical_and(lumen, found)) / (count(lumen) + count(found)),
           error / static_cast<double>(volumes.size())};
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/polyline.hpp"
+#include "io/centerlines/polyline.hpp"
 
 // Synthetic vessels whose lumen is known, and whose scans mislead a threshold.
 namespace dtunet::test {

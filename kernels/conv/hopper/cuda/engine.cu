@@ -1,22 +1,22 @@
 // Launches the kernels of march.cuh and correlate.cuh.
 
 #include "kernels/conv/engines.hpp"
-#include "kernels/conv/hopper/correlate.cuh"
 #include "kernels/conv/hopper/cuda/ptx.cuh"
 #include "kernels/conv/hopper/cuda/setup.hpp"
-#include "kernels/conv/hopper/march.cuh"
+#include "kernels/conv/hopper/fprop.cuh"
+#include "kernels/conv/hopper/wgrad.cuh"
 
 namespace dtunet::kernels {
 namespace hopper {
 
-template <int Chunk, int Slice, Sampling Mode, bool Measured>
+template <int Chunk, int Slice, ConvMode Mode, bool Measured>
 __global__ void __launch_bounds__(kThreads, 1)
-    convolve(const __grid_constant__ CUtensorMap first_input,
-             const __grid_constant__ CUtensorMap second_input, const __grid_constant__ Pass pass) {
+    fprop(const __grid_constant__ CUtensorMap first_input,
+          const __grid_constant__ CUtensorMap second_input, const __grid_constant__ Pass pass) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) uint4 shared[];
   Ptx machine{shared, &first_input, &second_input};
-  March<Ptx, Chunk, Slice, Mode, Measured>(machine, pass)();
+  Fprop<Ptx, Chunk, Slice, Mode, Measured>(machine, pass)();
 #else
   __trap();  // a missing sm_90a build must not pass for an empty result
 #endif
@@ -24,13 +24,13 @@ __global__ void __launch_bounds__(kThreads, 1)
 
 template <int Channels, int Stride>
 __global__ void __launch_bounds__((Brick{Channels, Stride}.threads()), 1)
-    correlate(const __grid_constant__ CUtensorMap input,
-              const __grid_constant__ CUtensorMap output_gradient,
-              const __grid_constant__ GradientPlan plan, float* shares) {
+    wgrad(const __grid_constant__ CUtensorMap input,
+          const __grid_constant__ CUtensorMap output_gradient,
+          const __grid_constant__ GradientPlan plan, float* shares) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) uint4 shared[];
   Ptx machine{shared, &input, &output_gradient};
-  Correlate<Ptx, Channels, Stride>(machine, plan, shares)();
+  Wgrad<Ptx, Channels, Stride>(machine, plan, shares)();
 #else
   __trap();
 #endif
@@ -44,9 +44,9 @@ class HopperConvolution final : public Convolution {
       : Convolution(problem),
         plan_(problem, gpu::properties(problem.device.index()).multiprocessors) {
     for (const bool measured : {false, true}) {
-      with_constants(plan_.tiling, problem.sampling, measured,
-                     [&]<int Chunk, int Slice, Sampling Mode, bool Measured>() {
-                       kernels_[Measured] = convolve<Chunk, Slice, Mode, Measured>;
+      with_constants(plan_.tiling, problem.mode, measured,
+                     [&]<int Chunk, int Slice, ConvMode Mode, bool Measured>() {
+                       kernels_[Measured] = fprop<Chunk, Slice, Mode, Measured>;
                        reserve_shared_memory(kernels_[Measured], problem.device);
                      });
     }
@@ -114,19 +114,19 @@ WeightGradient make_hopper_gradient(const ConvolutionProblem& problem) {
   using namespace hopper;
   const GradientPlan plan(problem, gpu::properties(problem.device.index()).multiprocessors);
   void (*kernel)(CUtensorMap, CUtensorMap, GradientPlan, float*) = nullptr;
-  with_constants(plan.brick,
-                 [&]<int Channels, int Stride>() { kernel = correlate<Channels, Stride>; });
+  with_constants(plan.brick, [&]<int Channels, int Stride>() { kernel = wgrad<Channels, Stride>; });
   reserve_shared_memory(kernel, problem.device);
   return [problem, plan, kernel](const Tensor& input, const Tensor& output_gradient,
                                  const Filter& into) {
     const Tensor shares = Tensor::empty(plan.shares_shape(), DType::f32, problem.device);
     launch(weight_gradient_info(problem, "hopper"), problem.device,
            [problem, plan, kernel, x = input.raw(), dy = output_gradient.raw(),
-            sums = shares.data<float>()] {
+            accumulators = shares.data<float>()] {
              const dim3 grid(plan.blocks, plan.slices);
              kernel<<<grid, plan.brick.threads(), plan.brick.shared_bytes(), gpu::stream()>>>(
                  tile_map(x, tiled_shape(problem, 0), plan.brick.input_box()),
-                 tile_map(dy, problem.output_shape(), plan.brick.gradient_box()), plan, sums);
+                 tile_map(dy, problem.output_shape(), plan.brick.gradient_box()), plan,
+                 accumulators);
            });
     add_shares(shares, into);
   };

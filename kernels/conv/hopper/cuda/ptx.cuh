@@ -73,23 +73,23 @@ struct Ptx {
 
   __device__ static void mma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-  template <class Sums>
-  __device__ static void mma_finish(Sums& sums) {
+  template <class Accumulators>
+  __device__ static void mma_finish(Accumulators& accumulators) {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
     asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-    pin(sums);
+    pin(accumulators);
   }
   /// Keeps the compiler from reading a sum before this point.
   __device__ static void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
   template <class Part, int N>
-  __device__ static void pin(Part (&sums)[N]) {
+  __device__ static void pin(Part (&accumulators)[N]) {
 #pragma unroll
-    for (Part& part : sums) pin(part);
+    for (Part& part : accumulators) pin(part);
   }
 
   // `sums += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 sums.
   // clang-format off
-#define DTUNET_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define DTUNET_SUMS_4(i) "+f"(accumulators[i]), "+f"(accumulators[(i) + 1]), "+f"(accumulators[(i) + 2]), "+f"(accumulators[(i) + 3])
 #define DTUNET_SUMS_12(i) DTUNET_SUMS_4(i), DTUNET_SUMS_4((i) + 4), DTUNET_SUMS_4((i) + 8)
 #define DTUNET_SUMS_16(i) DTUNET_SUMS_12(i), DTUNET_SUMS_4((i) + 12)
 #define DTUNET_FIRST_12 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11"
@@ -98,29 +98,29 @@ struct Ptx {
 #define DTUNET_FIRST_32 DTUNET_FIRST_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
 #define DTUNET_FIRST_48 DTUNET_FIRST_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
 #define DTUNET_FIRST_64 DTUNET_FIRST_48 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-  __device__ static void mma(float (&sums)[12], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[12], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n24k16.f32.bf16.bf16 {" DTUNET_FIRST_12 "}, %12, %13, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_12(0) : "l"(a), "l"(b));
   }
-  __device__ static void mma(float (&sums)[16], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[16], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16 {" DTUNET_FIRST_16 "}, %16, %17, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_16(0) : "l"(a), "l"(b));
   }
   template <int Transposed = 0>
-  __device__ static void mma(float (&sums)[24], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[24], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n48k16.f32.bf16.bf16 {" DTUNET_FIRST_24 "}, %24, %25, 1, 1, 1, %26, %26;"
                  : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12) : "l"(a), "l"(b), "n"(Transposed));
   }
-  __device__ static void mma(float (&sums)[32], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[32], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {" DTUNET_FIRST_32 "}, %32, %33, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_16(0), DTUNET_SUMS_16(16) : "l"(a), "l"(b));
   }
   template <int Transposed = 0>
-  __device__ static void mma(float (&sums)[48], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[48], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n96k16.f32.bf16.bf16 {" DTUNET_FIRST_48 "}, %48, %49, 1, 1, 1, %50, %50;"
                  : DTUNET_SUMS_12(0), DTUNET_SUMS_12(12), DTUNET_SUMS_12(24), DTUNET_SUMS_12(36) : "l"(a), "l"(b), "n"(Transposed));
   }
-  __device__ static void mma(float (&sums)[64], uint64_t a, uint64_t b) {
+  __device__ static void mma(float (&accumulators)[64], uint64_t a, uint64_t b) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" DTUNET_FIRST_64 "}, %64, %65, 1, 1, 1, 0, 0;"
                  : DTUNET_SUMS_16(0), DTUNET_SUMS_16(16), DTUNET_SUMS_16(32), DTUNET_SUMS_16(48) : "l"(a), "l"(b));
   }
@@ -128,8 +128,8 @@ struct Ptx {
 
   /// For operands in which M and N run fastest, and not K.
   template <int N>
-  __device__ static void mma_transposed(float (&sums)[N], uint64_t a, uint64_t b) {
-    mma<1>(sums, a, b);
+  __device__ static void mma_transposed(float (&accumulators)[N], uint64_t a, uint64_t b) {
+    mma<1>(accumulators, a, b);
   }
 };
 

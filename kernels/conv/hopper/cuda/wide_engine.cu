@@ -8,12 +8,12 @@
 namespace dtunet::kernels {
 namespace hopper {
 
-template <int Slice, Sampling Mode>
+template <int Slice, ConvMode Mode>
 __global__ void __launch_bounds__(kThreads, 1)
-    convolve_wide(const __grid_constant__ CUtensorMap first_input,
-                  const __grid_constant__ CUtensorMap second_input,
-                  const __grid_constant__ CUtensorMap weights,
-                  const __grid_constant__ WidePlan plan, const float* bias, BFloat16* output) {
+    fprop_wide(const __grid_constant__ CUtensorMap first_input,
+               const __grid_constant__ CUtensorMap second_input,
+               const __grid_constant__ CUtensorMap weights, const __grid_constant__ WidePlan plan,
+               const float* bias, BFloat16* output) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) uint4 shared[];
   Ptx machine{shared, &first_input, &second_input, &weights};
@@ -30,8 +30,8 @@ class WideConvolution final : public Convolution {
   explicit WideConvolution(const ConvolutionProblem& problem)
       : Convolution(problem),
         plan_(problem, gpu::properties(problem.device.index()).multiprocessors) {
-    with_constants(plan_.tiling, problem.sampling,
-                   [&]<int Slice, Sampling Mode>() { kernel_ = convolve_wide<Slice, Mode>; });
+    with_constants(plan_.tiling, problem.mode,
+                   [&]<int Slice, ConvMode Mode>() { kernel_ = fprop_wide<Slice, Mode>; });
     reserve_shared_memory(kernel_, problem.device);
   }
 
