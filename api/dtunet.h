@@ -63,8 +63,8 @@ typedef enum dtunet_memory {
 } dtunet_memory;
 
 /* A view of the caller's voxels, which dtunet never keeps past a call. In a mask, every label but
- * zero and NaN is foreground, and so is a probability from 0.5; docs/files.md has the rules. An
- * output is DTUNET_UINT8 and gets 0 and 1. */
+ * zero and NaN is foreground, and so is a probability from 0.5; docs/files.md has the rules. A
+ * mask that dtunet writes is DTUNET_UINT8 and gets 0 and 1. */
 typedef struct dtunet_volume {
   size_t struct_size;
   void* data;         /* voxel (0, 0, 0); an input's is only read */
@@ -237,6 +237,16 @@ DTUNET_API dtunet_status dtunet_extract(dtunet_context* context, const dtunet_vo
                                         const dtunet_extract_options* options,
                                         const dtunet_volume* lumen, const dtunet_volume* centerline,
                                         dtunet_graph** graph, dtunet_summary* summary);
+
+/* ---- The network alone ---- */
+
+/* Runs the model's network once on all of `input`, which is already preprocessed, and writes its
+ * first output before the sigmoid. The network's D, H and W are i, j and k: a PyTorch tensor
+ * [D, H, W] goes in with its shape as `size` and its strides in bytes, so not as a
+ * dtunet_dense_volume. Each side is a multiple of 8, and affines are ignored.
+ * `logits` is DTUNET_FLOAT32, has the input's size, and may be the same memory. */
+DTUNET_API dtunet_status dtunet_logits(dtunet_context* context, const dtunet_model* model,
+                                       const dtunet_volume* input, const dtunet_volume* logits);
 
 /* ---- dtunet thin ---- */
 

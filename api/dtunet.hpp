@@ -196,6 +196,10 @@ class Context {
     return result;
   }
 
+  void logits(const Model& model, const Volume& input, const Volume& output) {
+    finish(dtunet_logits(get(), model.get(), &input, &output));
+  }
+
   void thin(const Volume& mask, const Volume& skeleton, const std::string& method = "parallel",
             int64_t iterations = 0, bool fill_cavities = false) {
     const dtunet_thin_options given{sizeof given, method.c_str(), iterations, fill_cavities};

@@ -30,13 +30,15 @@ struct Gather {
   }
 };
 
+template <class Value>
 struct Scatter {
-  const uint8_t* mask;
+  const Value* values;
   Strided to;
   int64_t height, width;
 
   DTUNET_HD void operator()(int64_t z, int64_t y, int64_t x) const {
-    *address(to, z, y, x) = static_cast<std::byte>(mask[(z * height + y) * width + x]);
+    const Value value = values[(z * height + y) * width + x];
+    memcpy(address(to, z, y, x), &value, sizeof value);
   }
 };
 
@@ -47,6 +49,13 @@ void gather_as(const Strided& from, double slope, double intercept, const Tensor
       {"gather", result.bytes() + result.count() * int64_t{sizeof(Stored)}}, result.device(),
       {size[0], size[1], size[2]},
       Gather<Stored, Result>{from, slope, intercept, result.data<Result>(), size[1], size[2]});
+}
+
+template <class Value>
+void scatter_as(const Tensor& values, const Strided& to) {
+  const Shape& size = values.shape();
+  kernels::for_each({"scatter", 2 * values.bytes()}, values.device(), {size[0], size[1], size[2]},
+                    Scatter<Value>{values.data<Value>(), to, size[1], size[2]});
 }
 
 }  // namespace
@@ -63,10 +72,12 @@ void gather(const Strided& from, dtunet_type type, double slope, double intercep
   });
 }
 
-void scatter(const Tensor& mask, const Strided& to) {
-  const Shape& size = mask.shape();
-  kernels::for_each({"scatter", 2 * mask.bytes()}, mask.device(), {size[0], size[1], size[2]},
-                    Scatter{mask.data<uint8_t>(), to, size[1], size[2]});
+void scatter(const Tensor& values, const Strided& to) {
+  if (values.dtype() == DType::u8) {
+    scatter_as<uint8_t>(values, to);
+  } else {
+    scatter_as<float>(values, to);
+  }
 }
 
 }  // namespace dtunet::embedding

@@ -20,7 +20,8 @@ struct Strided {
 void gather(const Strided& from, dtunet_type type, double slope, double intercept,
             const Tensor& result);
 
-void scatter(const Tensor& mask, const Strided& to);
+/// From a u8 or f32 tensor to voxels of the same type.
+void scatter(const Tensor& values, const Strided& to);
 
 /// Calls `action` with a zero of the C++ type, unless there is no such type.
 template <class Action>

@@ -116,7 +116,8 @@ View::View(const dtunet_volume* given, std::string name, const View* first)
   grid_.to_world = inherits ? first->grid_.to_world : affine_of(volume_, name_);
 }
 
-View View::output(const dtunet_volume* given, std::string name, const View& first) {
+View View::output(const dtunet_volume* given, std::string name, const View& first,
+                  dtunet_type type) {
   View view(given, std::move(name), &first);
   if (view.grid_.size != first.grid_.size) {
     refuse_argument("{}: has {} voxels, and {} has {}", view.name_,
@@ -125,8 +126,10 @@ View View::output(const dtunet_volume* given, std::string name, const View& firs
   }
   if (!view.grid_.matches(first.grid_))
     refuse_argument("{}: its affine is not that of {}; leave it at zero", view.name_, first.name_);
-  if (view.volume_.type != DTUNET_UINT8)
-    refuse_argument("{}: an output's type must be DTUNET_UINT8", view.name_);
+  if (view.volume_.type != type) {
+    refuse_argument("{}: its type must be {}", view.name_,
+                    type == DTUNET_UINT8 ? "DTUNET_UINT8" : "DTUNET_FLOAT32");
+  }
   if (Layout(view.volume_).overlaps) {
     refuse_argument("{}: with the strides {}, its voxels overlap", view.name_,
                     fmt::join(view.volume_.strides, ", "));
@@ -175,6 +178,10 @@ Tensor View::read(DType dtype, Device target, Device gpu) const {
   return io::foreground_of(labels_of(values)).to(target);
 }
 
+Tensor View::read_as_given(Device gpu) const {
+  return gathered(static_cast<dtunet_type>(volume_.type), DType::f32, gpu, gpu);
+}
+
 Tensor View::in_order_of(const View& first, const Tensor& voxels) const {
   return with_status(DTUNET_INVALID_ARGUMENT, [&] {
     return vessel::aligned({voxels, grid_, {}, {}}, name_, first.grid_, first.name_);
@@ -198,9 +205,9 @@ Tensor View::read_labels_like(const View& first, Device gpu) const {
   return ordered;
 }
 
-void View::write(const Tensor& mask, Device gpu) const {
+void View::write(const Tensor& voxels, Device gpu) const {
   const Layout layout(volume_);
-  const Tensor ordered = kernels::permute(mask, layout.map);
+  const Tensor ordered = kernels::permute(voxels, layout.map);
   if (layout.dense && ordered.device().is_cuda()) {
     gpu::copy(gpu.index(), layout.voxels.first, ordered.raw(), layout.bytes);
   } else {

@@ -19,6 +19,7 @@ from .errors import (
 )
 from .extraction import Extractor, extract
 from .masks import evaluate, graph, thin
+from .network import logits
 from .results import Branches, Evaluation, Extraction, Graph, Nodes, Summary, Totals
 
 __version__ = _native.version()
@@ -45,5 +46,6 @@ __all__ = [
     "evaluate",
     "extract",
     "graph",
+    "logits",
     "thin",
 ]

@@ -119,6 +119,11 @@ nb::tuple extract(const Context& context, const Volume& scan, const Volume& lume
   return nb::make_tuple(graph, to_python(summary));
 }
 
+void logits(const Context& context, const Model& model, const Volume& input, const Volume& output) {
+  context.run(
+      [&] { return dtunet_logits(context.get(), model.handle.get(), &input.view, &output.view); });
+}
+
 void thin(const Context& context, const Volume& mask, const Volume& skeleton, const char* method,
           int64_t iterations, bool fill_cavities) {
   auto options = defaults<dtunet_thin_options>();
@@ -167,6 +172,7 @@ void bind(nb::module_& module) {
       .def("extract", extract, "scan"_a, "lumen"_a, "centerline"_a, "models"_a, "mask"_a.none(),
            "brain_mask"_a, "overlap"_a.none(), "mirror"_a, "centerline_from"_a, "method"_a,
            "bridge_gaps"_a, "force"_a, "progress"_a.none())
+      .def("logits", logits, "model"_a, "input"_a, "output"_a)
       .def("thin", thin, "mask"_a, "skeleton"_a, "method"_a, "iterations"_a, "fill_cavities"_a)
       .def("graph", graph, "mask"_a, "bridge_gaps"_a)
       .def("evaluate", evaluate, "predicted"_a, "truth"_a, "predicted_is"_a.none(),
