@@ -12,7 +12,7 @@ class Criterion {
   Criterion(const CriterionOptions& options, models::Architecture::Kind architecture, Stage stage,
             Batch batch, kernels::ProcessGroup process_group);
 
-  /// Before each step, outside any recording.
+  /// Before each step, outside any capture.
   void prepare(int64_t step_from_0) const;
 
   autograd::Variable operator()(const std::vector<autograd::Variable>& logits) const;

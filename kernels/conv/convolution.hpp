@@ -41,7 +41,7 @@ struct ConvolutionProblem {
 
   /// The share of input number `index` in the sum, with no activation.
   ConvolutionProblem for_input(size_t index) const;
-  /// The convolution that leads from the output's gradient to that of input number `index`.
+  /// The data gradient (dgrad) for input number `index`, as a convolution.
   ConvolutionProblem adjoint(size_t index) const;
 
   // Each fails, naming the argument, unless it suits the problem.
@@ -85,7 +85,7 @@ class Convolution {
   /// may be absent.
   void load(const Tensor& weight, const Tensor& bias);
 
-  /// The launches point into this object, so it must outlive a recording of them. `moments`,
+  /// The launches point into this object, so it must outlive a capture of them. `moments`,
   /// unless null, is set to the output's `moments_of`, perhaps in other pieces.
   Tensor operator()(const std::vector<Tensor>& inputs, Tensor* moments = nullptr) const;
 

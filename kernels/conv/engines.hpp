@@ -8,7 +8,7 @@
 namespace dtunet::kernels {
 
 /// Overwrites `into` for one `same` or `halving` problem of one input. Its launches may point into
-/// it, so it must outlive a recording of them.
+/// it, so it must outlive a capture of them.
 using WeightGradient =
     std::function<void(const Tensor& input, const Tensor& output_gradient, const Filter& into)>;
 

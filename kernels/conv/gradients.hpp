@@ -7,7 +7,7 @@
 // Convolution for training, where the weights change at every step. Each call packs them anew, all
 // in launches that can be recorded. The problem's slope must be 1.
 //
-// Plans are kept for the life of the calling thread, which must outlast a recording of them.
+// Plans are kept for the life of the calling thread, which must outlast a capture of them.
 // `preferred` is for tests: that engine takes whatever it supports.
 namespace dtunet::kernels {
 

@@ -19,8 +19,8 @@ struct BatchNormState {
   void expect_fit(const Tensor& x, int64_t channels) const;
 };
 
-/// `(x - mean) / sqrt(variance + 1e-5) * gain + shift` on channels-last activations. It is the
-/// plain twin of `fold_batch_norm`.
+/// `(x - mean) / sqrt(variance + 1e-5) * gamma + beta` on channels-last activations. It is the
+/// unfused reference of `fold_batch_norm`.
 Tensor batch_norm(const Tensor& x, const BatchNormState& norm);
 
 struct WeightAndBias {

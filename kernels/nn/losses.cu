@@ -153,7 +153,7 @@ Loss loss(const LossInputs& inputs, const ProcessGroup& process_group) {
     const Device device = like.device();
     const Tensor sums = reduce({"loss/sums", bytes_of(inputs)}, device, voxels.parts,
                                LossSums<T, Formula>{{}, voxels});
-    // The peers share one set of sums, or else each has samples of its own to add to the mean.
+    // The ranks share one set of sums, or else each has samples of its own to add to the mean.
     const bool per_sample = is_per_sample(inputs);
     if (!per_sample) process_group.all_reduce(sums);
     const int64_t parts = voxels.parts.samples;

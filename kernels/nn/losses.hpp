@@ -5,7 +5,7 @@
 
 #include "kernels/runtime/process_group.hpp"
 
-// Losses over the voxels of all peers' batches that lie in the region. Each is a function of a few
+// Losses over the voxels of all ranks' batches that lie in the region. Each is a function of a few
 // sums, so one pass gives the value and one more all the gradients.
 namespace dtunet::kernels {
 
@@ -17,7 +17,7 @@ struct Overlaps {
   double cldice = 0;
   double skeleton_recall = 0;  // the share of the true centerline that the lumen covers
 
-  bool squares = false;     // Dice has squares below the line
+  bool squares = false;     // Dice has squares in the denominator
   bool per_sample = false;  // the mean of each sample's loss, not the loss of the batch as a whole
   bool on_logits = true;    // or else on probabilities
 

@@ -4,7 +4,7 @@
 #include "kernels/runtime/process_group.hpp"
 
 // Norms on the activations' own statistics, fused with a leaky ReLU. Instance norm has statistics
-// for each sample; batch norm sees the batches of all peers as one sample. Each direction reads
+// for each sample; batch norm sees the batches of all ranks as one sample. Each direction reads
 // the activations twice: once for its sums, once to apply them.
 namespace dtunet::kernels {
 
@@ -14,7 +14,7 @@ Tensor moments_of(const Tensor& x);
 // What the functions below need to normalize `x`.
 Tensor instance_statistics(const Tensor& x, const Tensor& moments, const Tensor& gamma,
                            const Tensor& beta);
-/// Also moves the state's mean and unbiased variance a tenth of the way to the batch's.
+/// Also updates the running mean and unbiased variance, with momentum 0.1.
 Tensor batch_statistics(const Tensor& x, const BatchNormState& norm,
                         const ProcessGroup& process_group);
 
@@ -24,7 +24,7 @@ Tensor normalize(const Tensor& x, const Tensor& statistics, float slope);
 Tensor instance_norm_and_project(const Tensor& x, const Tensor& statistics, float slope,
                                  const WeightAndBias& head);
 
-/// Each that is present is overwritten with this peer's share of that parameter's gradient.
+/// Each that is present is overwritten with this rank's share of that parameter's gradient.
 struct NormGradients {
   Tensor gamma;
   Tensor beta;

@@ -72,7 +72,7 @@ struct FindCorrections {
       all_weight +=
           statistic(kScale) * (centred + statistic(kMean) * plain) + statistic(kOffset) * plain;
     }
-    // These are over all peers already, and the optimizer will add the peers' gradients up.
+    // These are over all ranks already, and the optimizer will add the ranks' gradients up.
     if (d_gamma != nullptr) d_gamma[c] = all_gamma * weight / process_group;
     if (d_beta != nullptr) d_beta[c] = all_beta * weight / process_group;
     if (d_head_weight != nullptr) d_head_weight[c] = all_weight / process_group;

@@ -8,13 +8,13 @@
 
 namespace dtunet::kernels {
 
-/// A step of fixed shapes, recorded once and replayed without allocation: as a list of launches on
+/// A step of fixed shapes, captured once and replayed without allocation: as a list of launches on
 /// the CPU, as a CUDA graph on the GPU. All of its tensors share one arena.
 ///
 /// `step` is ordinary code. It is called twice with its kernels held back, first to learn how long
 /// each tensor lives and then to bind the launches to their places, so it must do the same both
-/// times and read no result on the host. Its inputs are tensors that it captures: overwrite them
-/// between replays.
+/// times and read no result on the host. Its inputs are tensors that the closure holds: overwrite
+/// them between replays.
 class Capture {
  public:
   Capture(Device device, std::function<Tensor()> step);
@@ -34,11 +34,11 @@ class Capture {
   std::function<void()> graph_;
 };
 
-/// Whether this thread is inside the step of a Recording that is being made.
+/// Whether this thread is inside the step of a Capture that is being made.
 bool is_capturing();
 
 /// While it lives, kernels run at once and tensors own their memory, even inside a step that is
-/// being recorded. It is for work done once, such as packing weights.
+/// being captured. It is for work done once, such as packing weights.
 class OutsideCapture final : ScopedAllocator {
  private:
   Storage take(int64_t bytes, Device device) override { return allocate(bytes, device); }

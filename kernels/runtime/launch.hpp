@@ -16,7 +16,7 @@ struct KernelInfo {
   int64_t flops = 0;
 };
 
-/// A kernel bound to its arguments. It holds addresses, not tensors, so that a recording sees
+/// A kernel bound to its arguments. It holds addresses, not tensors, so that a capture sees
 /// each tensor die when the calling code lets go of it.
 struct Launch {
   KernelInfo info;

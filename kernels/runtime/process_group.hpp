@@ -11,7 +11,7 @@ struct ProcessGroup {
   int world_size = 1;
 
   /// Replaces an f32 or f64 tensor by its sum over all of them, the same bits in each. It is a
-  /// launch, so it can be recorded.
+  /// launch, so it can be captured.
   std::function<void(const Tensor&)> all_reduce = [](const Tensor& /*alone*/) {};
 };
 

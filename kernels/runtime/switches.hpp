@@ -6,7 +6,7 @@ namespace dtunet::kernels {
 /// rounding.
 struct Switches {
   bool fusion = true;            // else layers run the plain ops of layers/unfused.hpp
-  bool graphs = true;            // else a Recording calls its step anew for each replay
+  bool graphs = true;            // else a Capture calls its step anew for each replay
   bool own_convolutions = true;  // else cuDNN or oneDNN takes every one that it supports
 };
 

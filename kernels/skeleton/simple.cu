@@ -1,7 +1,7 @@
-// The two ends of the skeleton: from probabilities to a mask, and from a gradient back through it.
+// Binarization of the probabilities before thinning, and its backward pass.
 //
 // With noise L, the published sigmoid(logit p + 0.33 L) is p g / (p g + 1 - p) for g = exp(0.33 L),
-// a gain on the odds. That form needs no logarithm of p, so 0 and 1 are no special cases.
+// a factor on the odds. That form needs no logarithm of p, so 0 and 1 are no special cases.
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,7 @@ namespace dtunet::kernels {
 namespace {
 
 constexpr float kNoiseScale = 0.33F;
-/// Above any gain that 24 random bits give, 2^(25 * 0.33), and its inverse is below any.
+/// With 24 random bits, 1 / kGainBound < g < kGainBound, which is just over 2^(25 * 0.33).
 constexpr float kGainBound = 305;
 
 DTUNET_HD float noise_gain(int64_t key, int64_t voxel) {

@@ -15,7 +15,7 @@ constexpr int kMostSimpleIterations = 1000;
 /// From u8, where non-zero is foreground, to u8 of 0 and 1.
 Tensor simple_skeleton_of_mask(const Tensor& mask, SimpleTest test, int iterations);
 
-/// The same after as many iterations as delete anything. It cannot be part of a recording.
+/// Iterates until nothing changes. It cannot be part of a capture.
 Tensor final_simple_skeleton(const Tensor& mask, SimpleTest test);
 
 struct SimpleSkeleton {

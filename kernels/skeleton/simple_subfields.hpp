@@ -5,10 +5,10 @@
 
 namespace dtunet::kernels {
 
-/// Counts of halvings stop here, where nothing is left of an f32.
+/// Counts of halvings saturate here, where 2^-count is 0 in f32.
 constexpr uint8_t kHalvedToNothing = 255;
 
-/// A batch of masks on its way to skeletons, at one bit a voxel.
+/// A batch of masks being thinned, at one bit a voxel.
 class Subfields {
  public:
   /// From u8 [N, D, H, W, 1]. If there are `halvings`, of the same shape, each visit that halves a

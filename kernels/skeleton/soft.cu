@@ -89,7 +89,7 @@ struct OpenAndErode {
 
   DTUNET_HD void operator()(int64_t sample, int64_t slab, int64_t y, int64_t run) const {
     const Tile<T, N> tile(size, sample, slab, y, run);
-    // A slice is read one turn before it is needed, since a GPU starts no load ahead of a store.
+    // A slice is read one iteration ahead, since a GPU starts no load ahead of a store.
     std::array<Square, kTileDepth + 2> squares;
     std::array<Values, kTileDepth> unopened;
     last_slice_first([&](int dz) DTUNET_INLINED { unopened[dz] = tile.load(previous, dz); });
@@ -117,7 +117,7 @@ struct OpenAndErode {
   }
 };
 
-/// Joins ridges as independent events: 1 + odds multiplies.
+/// skeleton = 1 - prod(1 - ridge), computed in odds: 1 + odds = prod(1 + ridge_odds).
 template <class T, int N>
 struct Unite {
   const T* earlier_odds;  // null for none
@@ -196,7 +196,7 @@ Tensor soft_skeleton(const Tensor& probability, int iterations, SoftSkeletonTrac
   const auto part = [&](const Tensor& all, int k) { return keeps ? all.slice(k, k + 1) : all; };
 
   Tensor previous = probability;
-  // No level comes before the input. As its own stand-in it leaves no ridge.
+  // No level comes before the input. Passing the input twice gives an empty ridge.
   Tensor level = open_and_erode(probability, probability, part(ridge_odds, 0), part(choices, 0));
   for (int k = 0; k <= iterations; ++k) {
     const bool last = k == iterations;

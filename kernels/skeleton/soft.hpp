@@ -24,7 +24,7 @@ Tensor soft_skeleton_backward(const Tensor& gradient, const SoftSkeletonTrace& t
 Tensor soft_skeleton_of_mask(const Tensor& mask, int iterations);
 
 /// The fewest iterations that erode every vessel of a u8 mask [D, H, W] to its ridge, wherever a
-/// patch's face cuts it. 0 for an empty or a full mask, which have no skeleton. Not recordable.
+/// patch's face cuts it. 0 for an empty or a full mask, which have no skeleton. Not capturable.
 int soft_iterations_for(const Tensor& mask);
 
 /// Fails, naming the value, unless the tensor is [N, D, H, W, 1] and the count is in range.

@@ -9,7 +9,8 @@ namespace {
 
 using namespace soft;
 
-/// The skeleton's gradient times 1 - skeleton. Times 1 + a ridge's odds, it is that ridge's.
+/// shared = dL/ds * (1 - s) for the skeleton s = 1 - prod(1 - r_k). Each ridge then has dL/dr_k =
+/// shared / (1 - r_k) = shared * (1 + odds_k).
 template <class T, int N>
 struct ShareGradient {
   const T* gradient;
@@ -31,10 +32,10 @@ struct ClearMargins {
   DTUNET_HD void operator()(int64_t i) const { choices[-1 - i] = choices[count + i] = 0; }
 };
 
-/// A level's gradient. Each voxel asks its neighbours whether they chose it, in a fixed order.
+/// A level's gradient. Min and max pool backward as a gather, so it is deterministic.
 ///
 /// No choice points out of its volume, so faces need no check: whatever lies where a missing
-/// neighbour would, in another row, sample or level or in a cleared margin, answers no.
+/// neighbour would, in another row, sample or level or in a cleared margin, never matches.
 template <class T, int N>
 struct GatherLevel {
   const T* shared;
@@ -86,7 +87,7 @@ struct GatherLevel {
               sums[dz], amount, bits);
   }
 
-  /// A ridge falls as the maximum of its box rises.
+  /// Max pool backward. ridge = relu(level - max), so the argmax gets -dL/dridge.
   DTUNET_HD void through_dilation(int64_t first, Sums& sums) const {
     unrolled<-1, kTileDepth>([&](int z) DTUNET_INLINED {
       unrolled<-1, 1>([&](int dy) DTUNET_INLINED {

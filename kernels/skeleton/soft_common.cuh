@@ -14,17 +14,17 @@
 
 namespace dtunet::kernels::soft {
 
-/// A step along an axis is 0 for none, 1 for back and 2 for on. That is also the order in which
+/// A step along an axis is 0 for none, 1 for -1 and 2 for +1. That is also the order in which
 /// equal values win, so a neighbour that was clamped at a face, a copy of the centre, never does.
 DTUNET_HD constexpr int step_of(int delta) { return delta == 0 ? 0 : delta < 0 ? 1 : 2; }
 
-/// A voxel's choice is a byte. Its low bits say which voxel of the cross held the minimum.
+/// A voxel's choice is a byte. Its low bits are the argmin over the 7-voxel cross.
 constexpr int kCrossBits = 3;
 DTUNET_HD constexpr int cross_choice(int dz, int dy, int dx) {
   return dz != 0 ? 4 + step_of(dz) : dy != 0 ? 2 + step_of(dy) : step_of(dx);
 }
 
-/// The others say which of the box held the maximum, and are 0 where there is no ridge.
+/// The high bits are the argmax over the 3x3x3 box, or 0 where there is no ridge.
 DTUNET_HD constexpr int box_choice(int dz, int dy, int dx) {
   return 1 + 9 * step_of(dy) + 3 * step_of(dz) + step_of(dx);
 }

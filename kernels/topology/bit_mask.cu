@@ -9,7 +9,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "bytes and words must share bit order");
 
-/// Unlike `Tensor::zeros`, it is replayed by a recording.
+/// Unlike `Tensor::zeros`, it is replayed by a capture.
 struct Clear {
   uint64_t* words;
 

@@ -4,7 +4,7 @@
 
 // Masks are u8 [D, H, W] of fewer than 2^31 voxels, on either device; non-zero is foreground.
 // Results are 0 and 1, on the same device, and the same for any device and number of threads.
-// These functions read counts back from the device, so they cannot be part of a recording.
+// These functions read counts back from the device, so they cannot be part of a capture.
 namespace dtunet::kernels {
 
 /// Voxels are neighbours if they share a face (6 of them), or at least a corner (26).

@@ -24,7 +24,7 @@ struct Runs {
     return begun[word] - count_bits(beginnings(word) >> bit >> 1) - 1;
   }
 
-  /// Halves the path on its way.
+  /// Union-find with path halving.
   DTUNET_HD int32_t root(int32_t run) const {
     for (;;) {
       const int32_t parent = load_atomically(parents[run]);

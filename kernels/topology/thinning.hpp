@@ -4,7 +4,7 @@
 
 // Masks are u8 [D, H, W] of fewer than 2^31 voxels, on either device; non-zero is foreground.
 // Skeletons are 0 and 1, on the same device. docs/thinning.md describes both methods.
-// They read counts back from the device as they go, so they cannot be part of a recording.
+// They read counts back from the device as they go, so they cannot be part of a capture.
 namespace dtunet::kernels {
 
 /// A centred skeleton, one voxel thin, with the mask's components, loops and cavities. It is the

@@ -24,7 +24,8 @@ StageSpan stage_at(const Recipe& recipe, int64_t step);
 
 std::string_view name_of(Stage stage);
 
-/// All but the peers and the rank. `soft_iterations` serves where the recipe names no number.
+/// All but the process group and the rank. `soft_iterations` serves where the recipe names no
+/// number.
 TrainStepOptions train_step_options(const Recipe& recipe, const models::Architecture& architecture,
                                     const StageSpan& span, int soft_iterations);
 

@@ -2,7 +2,7 @@
 
 namespace dtunet::train {
 
-/// Where patches lie and how they are altered, besides flips and the elastic deformation.
+/// Where patches lie and how they are augmented, besides flips and the elastic deformation.
 enum class Augmentation {
   dtunet,  // a fixed list of patches that are rich in vessels
   nnunet,  // random patches, with nnU-Net's rotation, scaling and changes of intensity

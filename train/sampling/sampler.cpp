@@ -20,7 +20,7 @@ namespace {
 
 using models::Target;
 
-/// Each use of chance has numbers of its own.
+/// Each use of random numbers has its own stream.
 enum class Purpose { selection, order, flips, deformation, placement, augmentations };
 
 /// With a frame, thinning does not take the patch's face for the end of a line.

@@ -9,7 +9,7 @@ bool suits_strided(const ConvolutionProblem& problem);
 
 std::unique_ptr<Convolution> make_strided(const ConvolutionProblem& problem);
 
-/// As a `WeightGradient`, of a `halving` problem.
+/// As a `WeightGradient`, of a `stride2` problem.
 void strided_gradient(const ConvolutionProblem& problem, const Tensor& input,
                       const Tensor& output_gradient, const Filter& into);
 

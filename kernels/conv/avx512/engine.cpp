@@ -14,7 +14,8 @@ namespace dtunet::kernels {
 namespace avx512 {
 namespace {
 
-// More panels reuse the weights more; fewer keep the ring in the cache. 2 and 8 measure slower.
+// More panels reuse the weights more; fewer keep the ring buffer in the cache. 2 and 8 measure
+// slower.
 constexpr int64_t kPanelsInStrip = 4;
 
 int64_t blocks_of(int64_t channels) { return ceil_div<int64_t>(channels, kLanes); }

@@ -9,7 +9,7 @@
 namespace dtunet::kernels {
 namespace {
 
-/// `plan` must outlive a recording of the launch.
+/// `plan` must outlive a capture of the launch.
 void launch_plan(KernelInfo info, const CudnnPlan& plan, const Tensor& input, const Tensor& filter,
                  const Tensor& output) {
   // One byte more, so that cuDNN is never given a null address.

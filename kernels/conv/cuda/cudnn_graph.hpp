@@ -9,11 +9,11 @@ namespace dtunet::kernels {
 /// A bare convolution of one input, or its weight gradient, planned through cuDNN's graph API. No
 /// other file of the engine calls cuDNN, and the first plan loads it.
 ///
-/// The filter is in the order `output_tap_input`, or `input_tap_output` when doubling, which cuDNN
+/// The filter is in the order `output_tap_input`, or `input_tap_output` if transposed, which cuDNN
 /// runs as the data gradient of a strided convolution.
 class CudnnPlan {
  public:
-  /// For `filter`, the output stands for its gradient, and the problem must not be doubling.
+  /// For `filter`, the output stands for its gradient, and the problem must not be transposed.
   enum class Writes { output, filter };
 
   /// Takes the first engine of cuDNN's heuristics that is deterministic, keeps the precision and

@@ -1,8 +1,8 @@
 #pragma once
 
-// A 3x3x3 convolution for few output channels on Hopper's tensor cores. docs/hopper.md explains it.
+// Implicit GEMM fprop (3x3x3) for few output channels on Hopper's tensor cores. See docs/hopper.md.
 //
-// A block marches a 16 x 16 column along the depth with its weights resident in shared memory. One
+// A block sweeps a 16 x 16 column along the depth with its weights resident in shared memory. One
 // thread feeds it padded planes by TMA; four warpgroups multiply. An input plane contributes to
 // three output planes, so the three depth taps sit side by side in wgmma's N, which triples the
 // work done for each byte read from shared memory.
@@ -42,12 +42,12 @@ class Fprop {
 
  private:
   static constexpr bool kDoubling = Mode == ConvMode::transposed;
-  // A halving convolution strides in the plane. Along the depth it stores every other plane, since
+  // A stride-2 convolution strides in the plane. Along the depth it stores every other plane, since
   // it waits for memory and not for the products.
   static constexpr int kStride = Mode == ConvMode::stride2 ? 2 : 1;
-  // A doubling convolution writes the four parities of (height, width) one after the other.
+  // A transposed convolution writes the four parities of (height, width) one after the other.
   static constexpr int kPhases = kDoubling ? 4 : 1;
-  static constexpr int kPerPlane = Slice / 2;  // a thread's sums: two voxels of Slice / 4 channels
+  static constexpr int kPerPlane = Slice / 2;  // accumulators: two voxels of Slice / 4 channels
   using Channels = Lanes<BFloat16, Slice / 4>;
   using Accumulators = float[3 * kPerPlane];
 
@@ -128,8 +128,9 @@ class Fprop {
     if constexpr (Measured) moments_.move_to(pass_.batch, machine_, pass_, first_channel());
   }
 
-  /// After input plane z the sums' thirds belong to output planes z - 1, z and z + 1, and the first
-  /// is complete. When doubling they belong to 2z - 1, 2z and 2z + 1, and the first two are.
+  /// After input plane z the accumulators' thirds belong to output planes z - 1, z and z + 1, and
+  /// the first is complete. When transposed, they belong to 2z - 1, 2z and 2z + 1, and the first
+  /// two are.
   template <int OddY, int OddX>
   DTUNET_DEVICE void march(const Item& item) {
     constexpr int kDone = (kDoubling ? 2 : 1) * kPerPlane;
@@ -145,7 +146,7 @@ class Fprop {
     }
   }
 
-  /// Bytes from a stage's start to the input of a tap. When halving, output i reads the odd voxel
+  /// Bytes from a stage's start to the input of a tap. At stride 2, output i reads the odd voxel
   /// of pair i - 1 and both voxels of pair i.
   DTUNET_DEVICE static constexpr int offset_of(int dy, int dx) {
     const int column = kStride == 1 ? dx : std::min(dx, 1);
@@ -207,7 +208,7 @@ class Fprop {
     }
   }
 
-  /// Earlier passes, bias, activation and moments are seen to while the sums are still in
+  /// Epilogue: earlier passes, bias, activation and moments, with the accumulators still in
   /// registers.
   template <class L>
   DTUNET_DEVICE void epilogue(const float* accumulators, BFloat16* to) {

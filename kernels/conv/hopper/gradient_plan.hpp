@@ -2,7 +2,7 @@
 
 #include "kernels/conv/hopper/plan.hpp"
 
-// How a weight gradient is cut up for the kernel of correlate.cuh. Nothing here needs a GPU.
+// How a weight gradient is cut up for the kernel of wgrad.cuh. Nothing here needs a GPU.
 namespace dtunet::kernels::hopper {
 
 /// The output voxels and the channels that one stage holds, and the sizes that follow from them.
@@ -43,7 +43,7 @@ void with_constants(Brick brick, Body body) {
 /// A slice of the grid is a brick's inputs by its outputs. Each of its blocks sums every
 /// `blocks`-th brick into a share of its own.
 struct GradientPlan {
-  /// For a `same` or `halving` problem of one input.
+  /// For a `stride1` or `stride2` problem of one input.
   static bool fits(const ConvolutionProblem& problem);
 
   GradientPlan(const ConvolutionProblem& problem, int multiprocessors);

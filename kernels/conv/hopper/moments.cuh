@@ -5,7 +5,7 @@
 
 namespace dtunet::kernels::hopper {
 
-/// The sums of what one thread of the march has written to a sample, and of its squares.
+/// The sums of what one thread of the fprop kernel has written to a sample, and of its squares.
 template <int Channels>
 class Moments {
  public:

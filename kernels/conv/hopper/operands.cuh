@@ -18,14 +18,14 @@ DTUNET_HD uint64_t matrix_descriptor(uint32_t address, uint32_t leading, uint32_
 }
 
 /// Where in a padded tile tap `k` of one axis finds its input, or -1 if it has none. When
-/// doubling, output 2i is tap 1 of input i, and the odd 2i + 1 is tap 2 of i plus tap 0 of i + 1.
+/// transposed, output 2i is tap 1 of input i, and the odd 2i + 1 is tap 2 of i plus tap 0 of i + 1.
 DTUNET_HD constexpr int shift_of(ConvMode mode, int k, int odd) {
   if (mode != ConvMode::transposed) return k;
   return (k != 1) != (odd != 0) ? -1 : k == 0 ? 2 : 1;
 }
 
-/// A thread's sums are columns 2t and 2t + 1 of every 8. This order makes those neighbouring
-/// channels within each `width` columns, which it can store as one vector.
+/// A thread's accumulators are columns 2t and 2t + 1 of every 8. This order makes those
+/// neighbouring channels within each `width` columns, which it can store as one vector.
 DTUNET_HD int64_t output_of_column(int64_t column, int width) {
   const int64_t m = column % width;
   return column - m + m % 8 / 2 * (width / 4) + m / 8 * 2 + m % 2;

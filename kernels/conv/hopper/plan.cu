@@ -79,9 +79,9 @@ Plan::Plan(const ConvolutionProblem& to_solve, int multiprocessors) : problem(to
   for (int64_t length = extent.d; length >= 1; --length) {
     const int64_t items = columns * pieces(extent.d, length);
     const int64_t planes = ceil_div(items, most_blocks) * std::min(length + edge_planes, extent.d);
-    // A halving run that starts on an odd plane would have a second edge.
+    // A stride-2 run that starts on an odd plane would have a second edge.
     if (length % tiling.stride != 0 && length < extent.d) continue;
-    // A doubling run is walked four times, and a short one stays in L2 meanwhile.
+    // A transposed run is walked four times, and a short one stays in L2 meanwhile.
     if (planes > least_planes || (planes == least_planes && !doubling)) continue;
     least_planes = planes;
     run = static_cast<int>(length);
@@ -154,7 +154,7 @@ GradientPlan::GradientPlan(const ConvolutionProblem& problem, int multiprocessor
       bricks(static_cast<int>(problem.batch) * deep * down * across),
       chunks(pieces(tiled_shape(problem, 0).back(), brick.channels)),
       slices(chunks * pieces(outputs, brick.channels)),
-      // The fewest that take no more rounds than a full GPU would, since each costs a share.
+      // The fewest that take no more waves than a full GPU would, since each costs a share.
       blocks(pieces(bricks, pieces(bricks, std::max(1, multiprocessors / slices)))) {}
 
 }  // namespace dtunet::kernels::hopper

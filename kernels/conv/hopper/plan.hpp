@@ -4,7 +4,7 @@
 
 #include "kernels/conv/filter.hpp"
 
-// How a convolution is cut up for the kernel of march.cuh. Nothing here needs a GPU.
+// How a convolution is cut up for the kernel of fprop.cuh. Nothing here needs a GPU.
 namespace dtunet::kernels::hopper {
 
 constexpr int kTile = 16;      // a block's column of voxels is kTile x kTile
@@ -25,7 +25,7 @@ struct TileBox {
   constexpr int bytes() const { return 2 * channels * width * height * depth; }
 };
 
-/// An input as TMA sees it. When halving, two neighbours along the width count as one voxel of
+/// An input as TMA sees it. At stride 2, two neighbours along the width count as one voxel of
 /// twice the channels, so that the even and the odd voxels of a row each load as a row.
 Shape tiled_shape(const ConvolutionProblem& problem, size_t index);
 
@@ -34,7 +34,7 @@ Shape tiled_shape(const ConvolutionProblem& problem, size_t index);
 struct Tiling {
   int chunk;       // input channels in a tile: 16 or 32
   int slice;       // output channels of a block: 8, 16 or 32
-  int stride = 1;  // 2 when halving: a stage then has a tile of even and one of odd voxels
+  int stride = 1;  // at stride 2, a stage has a tile of even and one of odd voxels
 
   constexpr bool operator==(const Tiling&) const = default;
   constexpr int voxel_bytes() const { return 2 * chunk; }
@@ -88,7 +88,7 @@ struct Pass {
   int batch, depth;   // of the input
   int height, width;  // of the input or the output, whichever is smaller
   int inputs, outputs;
-  int run;          // input planes that a block marches through at a time
+  int run;          // input planes that a block processes at a time
   int first_chunk;  // chunks are counted through both inputs
   int chunks;
   int chunks_of_first_input;
@@ -98,7 +98,7 @@ struct Pass {
 
 struct Plan {
   /// bf16, inputs in multiples of 8 channels (TMA strides are multiples of 16 bytes), and one
-  /// output or a multiple of 8. Halving takes one input of even width.
+  /// output or a multiple of 8. Stride 2 takes one input of even width.
   static bool fits(const ConvolutionProblem& problem);
 
   Plan(const ConvolutionProblem& to_solve, int multiprocessors);

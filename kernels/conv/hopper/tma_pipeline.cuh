@@ -8,7 +8,7 @@ namespace dtunet::kernels::hopper {
 
 /// Stages of shared memory that one thread fills by TMA and that warps multiply from, in turn. A
 /// stage has a barrier `full`, for which the consumers wait, and one `empty`, for the producer.
-/// Each thread has its own copy of this object, and so its own place in the ring.
+/// Each thread has its own copy of this object, and so its own place in the TMA pipeline.
 template <class Machine, int Stages, int StageBytes>
 class TmaPipeline {
  public:

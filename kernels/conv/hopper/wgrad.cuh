@@ -101,7 +101,7 @@ class Wgrad {
       const int input = odd ? channel - plan_.inputs : channel;
       const int output = first_output_ + i / 4 * 8 % Channels + lane_ % 4 * 2 + i % 2;
       const int shift = 2 - i / 4 * 8 / Channels;  // moving the gradient forward moves the tap back
-      // When halving, output i meets voxels 2i - 1 to 2i + 1: three of the six in these pairs.
+      // At stride 2, output i meets voxels 2i - 1 to 2i + 1: three of the six in these pairs.
       const int kw = Stride == 1 ? shift : 2 * shift + int{odd} - 1;
       if (input < plan_.inputs && output < plan_.outputs && kw >= 0 && kw < 3)
         share[(output * kTaps + 3 * tap + kw) * plan_.inputs + input] = accumulators[i];

@@ -3,9 +3,9 @@
 // A 3x3x3 convolution for many channels or small planes on Hopper's tensor cores. docs/hopper.md
 // explains it.
 //
-// It is a matrix product whose rows are a brick of 4 x 8 x 8 voxels, whose columns are a slice of
-// the outputs, and whose K runs over chunks of inputs and taps. The weights come through the ring
-// with the input, so the sums stay in registers however many inputs there are.
+// It is an implicit GEMM whose rows are a brick of 4 x 8 x 8 voxels, whose columns are a slice of
+// the outputs, and whose K runs over chunks of inputs and taps. The weights come by TMA
+// with the input, so the accumulators stay in registers however many inputs there are.
 
 #include "kernels/conv/hopper/operands.cuh"
 #include "kernels/conv/hopper/tma_pipeline.cuh"
@@ -36,8 +36,8 @@ class Wide {
   }
 
  private:
-  // When doubling, a brick is summed twice, for the even and for the odd output planes. Each time
-  // the four parities of (height, width) have sums of their own.
+  // If transposed, a brick is summed twice, for the even and for the odd output planes. Each time
+  // the four parities of (height, width) have accumulators of their own.
   static constexpr int kScale = Mode == ConvMode::transposed ? 2 : 1;
   using Accumulators = float[kScale * kScale][Slice / 2];
 
@@ -99,7 +99,7 @@ class Wide {
       store(accumulators[parity], corner, odd_z, parity / 2, parity % 2);
   }
 
-  /// As in the march, a tap of the plane is an offset into the padded input.
+  /// As in the fprop kernel, a tap of the plane is an offset into the padded input.
   DTUNET_DEVICE void multiply_stage(Accumulators& accumulators) {
     const uint64_t a = matrix_descriptor(pipeline_.stage() + group_ * kPlane, 16, kRow, kVoxel);
     const uint64_t b = matrix_descriptor(pipeline_.stage() + kInputBytes, 16, 8 * kVoxel, kVoxel);

@@ -44,7 +44,7 @@ WidePlan::WidePlan(const ConvolutionProblem& problem, int multiprocessors)
       chunks_of_first_input(pieces(first_input_channels, kChunk)),
       chunks(chunks_of_first_input + pieces(problem.all_inputs() - first_input_channels, kChunk)) {
   // A wide slice loads the least for its products, but a small layer needs narrow ones to give
-  // every multiprocessor work. Take the one with which the busiest loads the least. A doubling
+  // every multiprocessor work. Take the one with which the busiest loads the least. A transposed
   // block keeps four parities of its slice, which leaves no registers for a wider one.
   const int widest = problem.mode == ConvMode::transposed ? 32 : 128;
   int64_t least_bytes = std::numeric_limits<int64_t>::max();

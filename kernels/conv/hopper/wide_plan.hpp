@@ -37,7 +37,7 @@ void with_constants(WideTiling tiling, ConvMode mode, Body body) {
 
 /// The grid is blocks x slices, and a block computes its slice of every `blocks`-th brick.
 struct WidePlan {
-  /// What `Plan::fits`, with several outputs, unless it is halving.
+  /// What `Plan::fits`, with several outputs, except at stride 2.
   static bool fits(const ConvolutionProblem& problem);
 
   WidePlan(const ConvolutionProblem& problem, int multiprocessors);

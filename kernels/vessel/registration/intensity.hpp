@@ -14,10 +14,10 @@ DTUNET_HD float tone_of(float hu) {
   return !padding && hu < INFINITY ? tone * (1.0F / 2000) : NAN;
 }
 
-/// The mean tone in each whole `block` of a CT scan; NaN where most of it was not scanned.
+/// The mean intensity in each whole `block` of a CT scan; NaN where most of it was not scanned.
 Tensor block_intensities(const Tensor& hu, Extent block);
 
-/// Likewise for a volume that holds tones already.
+/// Likewise for a volume that holds intensities already.
 Tensor block_means(const Tensor& intensities, Extent block);
 
 /// A Gaussian, of `sigmas` voxels, over the known voxels. It fills small holes and keeps large

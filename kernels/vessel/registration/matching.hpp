@@ -4,8 +4,8 @@
 
 #include "kernels/vessel/registration/image.hpp"
 
-// How well probes match a volume. Probes are f32 [N, 4]: three coordinates and the tone expected
-// there. A map takes their coordinates to the volume's voxels.
+// How well probes match a volume. Probes are f32 [N, 4]: three coordinates and the intensity
+// expected there. A map takes their coordinates to the volume's voxels.
 namespace dtunet::kernels {
 
 /// The sums behind Pearson's correlation.
@@ -39,7 +39,7 @@ struct Correlation {
 };
 
 /// For each voxel, the merit of the probes when `map` is shifted by that voxel's coordinates.
-/// Only every second voxel along each axis is tried, and only if its tone is from `least` to
+/// Only every second voxel along each axis is tried, and only if its intensity is from `least` to
 /// `most`; the others get 0.
 Tensor merit_of_shifts(const Tensor& volume, const Tensor& probes, const VoxelMap& map, float least,
                        float most);

@@ -1,4 +1,4 @@
-// Launches the kernels of march.cuh and correlate.cuh.
+// Launches the kernels of fprop.cuh and wgrad.cuh.
 
 #include "kernels/conv/engines.hpp"
 #include "kernels/conv/hopper/cuda/ptx.cuh"

@@ -79,7 +79,7 @@ struct Ptx {
     asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
     pin(accumulators);
   }
-  /// Keeps the compiler from reading a sum before this point.
+  /// Keeps the compiler from reading an accumulator before this point.
   __device__ static void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
   template <class Part, int N>
   __device__ static void pin(Part (&accumulators)[N]) {
@@ -87,7 +87,7 @@ struct Ptx {
     for (Part& part : accumulators) pin(part);
   }
 
-  // `sums += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 sums.
+  // `sums += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 accumulators.
   // clang-format off
 #define DTUNET_SUMS_4(i) "+f"(accumulators[i]), "+f"(accumulators[(i) + 1]), "+f"(accumulators[(i) + 2]), "+f"(accumulators[(i) + 3])
 #define DTUNET_SUMS_12(i) DTUNET_SUMS_4(i), DTUNET_SUMS_4((i) + 4), DTUNET_SUMS_4((i) + 8)
