@@ -9,7 +9,7 @@
 
 namespace dtunet::train {
 
-/// Hears how training goes. Only that of rank 0 is called.
+/// Progress callbacks. Only that of rank 0 is called.
 class RunListener {
  public:
   virtual ~RunListener() = default;

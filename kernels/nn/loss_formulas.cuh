@@ -62,7 +62,7 @@ struct OverlapFormula {
     const double sensitivity = (sums[kPC] + kEpsilon) / (sums[kC] + kEpsilon);
     const double both = precision + sensitivity;
     const double scale = -2 * weight / (both * both);
-    // An empty skeleton has no precision to improve. Its slope would be one over epsilon.
+    // An empty skeleton has no precision to improve. Its gradient would be 1 / epsilon.
     slopes[kQL] = sums[kQ] > 0 ? scale * sensitivity * sensitivity / (sums[kQ] + kEpsilon) : 0;
     slopes[kQ] = -slopes[kQL] * precision;
     slopes[kPC] = (scale * precision * precision - skeleton_recall) / (sums[kC] + kEpsilon);

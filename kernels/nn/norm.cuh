@@ -13,7 +13,7 @@ enum Statistic {
   kOffset,
   kMean,
   kInverseDeviation,
-  kFollows,  // 1 if they are the input's own, and 0 if they are settled
+  kFollows,  // 1 if they are the input's own, and 0 if they are frozen
   kStatistics
 };
 

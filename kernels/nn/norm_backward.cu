@@ -33,7 +33,7 @@ struct GradientSums : Reduction<L, 2> {
   }
 };
 
-/// Every x moved the mean and the variance, which takes two terms off each one's gradient.
+/// Norm backward: the mean and the variance depend on x, which adds two terms to dx.
 template <class Value>
 struct FindCorrections {
   Pieces<Reduction<Lanes<Value, 1>, 2>> sums;

@@ -25,7 +25,7 @@ class Ranks {
 
   // Every rank must make these calls, in the same order.
 
-  /// Sums through NCCL between GPUs and through MPI on CPUs.
+  /// All-reduces through NCCL between GPUs and through MPI on CPUs.
   kernels::ProcessGroup process_group(Device device) const;
   /// Whether `mine` is true in any rank.
   bool any(bool mine) const;

@@ -7,7 +7,7 @@ enum class Augmentation {
   dtunet,  // a fixed list of patches that are rich in vessels
   nnunet,  // random patches, with nnU-Net's rotation, scaling and changes of intensity
   none,    // random patches
-  affine   // random patches, most of them turned and scaled: backgrounds to paint on
+  affine   // random patches, most of them rotated and scaled: backgrounds to paint on
 };
 
 /// What a batch holds as its centerline.

@@ -6,7 +6,8 @@
 
 namespace dtunet::train {
 
-/// What nnU-Net's augmentation does to one patch, in this order. docs/data.md has the chances.
+/// What nnU-Net's augmentation does to one patch, in this order. docs/data.md has the
+/// probabilities.
 struct Augmentations {
   /// A scale of this much magnifies the most.
   static constexpr float kLeastScale = 0.7F;

@@ -9,7 +9,7 @@ namespace dtunet::train {
 
 using kernels::Vec;
 
-/// A stream of random choices that a key decides. Draw once a statement, or within braces: C++
+/// A stream of random choices that a key decides. Draw once per statement, or within braces: C++
 /// leaves the order of operands and of arguments to the compiler.
 class Rng {
  public:
@@ -19,7 +19,7 @@ class Rng {
   float between(float least, float most) {
     return kernels::mix(least, most, kernels::random_unit(key_, drawn_++));
   }
-  /// Each factor is as likely as any other.
+  /// Log-uniform.
   float scale(float least, float most) { return least * std::pow(most / least, between(0, 1)); }
   bool happens(float probability) { return between(0, 1) < probability; }
   /// 0 unless it happens.

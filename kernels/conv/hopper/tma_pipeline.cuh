@@ -37,7 +37,7 @@ class TmaPipeline {
     advance();
   }
 
-  /// For the consumers: once the stage is full, `multiply()` queues products into `sums`. They are
+  /// For the consumers: once the stage is full, `multiply()` adds to the accumulators, which are
   /// complete on return.
   template <class Accumulators, class Multiply>
   DTUNET_DEVICE void drain(Accumulators& accumulators, Multiply multiply) {

@@ -33,7 +33,7 @@ std::shared_ptr<ncclComm> connect(int rank, int count, const Broadcast& broadcas
   ncclComm_t created = nullptr;
   check(DTUNET_NCCL(ncclCommInitRank)(&created, count, id, rank));
   return {created, [destroy = DTUNET_NCCL(ncclCommDestroy)](ncclComm_t communicator) {
-            // It waits for queued sums, which after a failure may never end.
+            // It waits for queued all-reduces, which after a failure may never end.
             if (std::uncaught_exceptions() == 0) destroy(communicator);
           }};
 }

@@ -7,7 +7,7 @@
 
 namespace dtunet::kernels {
 
-/// A training patch is a window of a volume that was deformed and then turned.
+/// A training patch is a window of a volume that was deformed, then rotated and scaled.
 struct Patch {
   Window window;
   Deformation deformation;

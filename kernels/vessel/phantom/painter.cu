@@ -1,4 +1,4 @@
-// A phantom is painted as the body is, and then blurred, sampled and spoilt as a scanner would.
+// A phantom is painted as the body is, and then blurred, sampled and degraded as a scanner would.
 
 #include <algorithm>
 #include <numeric>

@@ -30,7 +30,7 @@ Tensor pull(const Tensor& source, const Map& map, Extent extent) {
   return result;
 }
 
-/// Moves each voxel down the slope of its mismatch, by at most half a voxel.
+/// Moves each voxel down the gradient of its intensity difference, by at most half a voxel.
 struct Push {
   const float* fixed;
   Image<float> moving;

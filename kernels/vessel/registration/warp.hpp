@@ -37,7 +37,7 @@ Tensor warped(const Tensor& source, const Warp& map, Extent extent);
 /// Of u8, from the nearest voxel, and 0 outside.
 Tensor warped_labels(const Tensor& source, const Warp& map, Extent extent);
 
-/// The smooth field that pulls `moving` onto `fixed`, by Thirion's demons. Both are on one lattice
+/// The smooth field that warps `moving` onto `fixed`, by Thirion's demons. Both are on one lattice
 /// and have a contrast of about 1.
 Tensor demons(const Tensor& fixed, const Tensor& moving, int rounds);
 

@@ -87,7 +87,7 @@ struct Ptx {
     for (Part& part : accumulators) pin(part);
   }
 
-  // `sums += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 accumulators.
+  // `accumulators += A * B` for a 64 x 16 A and a 16 x N B; a thread holds N / 2 of them.
   // clang-format off
 #define DTUNET_SUMS_4(i) "+f"(accumulators[i]), "+f"(accumulators[(i) + 1]), "+f"(accumulators[(i) + 2]), "+f"(accumulators[(i) + 3])
 #define DTUNET_SUMS_12(i) DTUNET_SUMS_4(i), DTUNET_SUMS_4((i) + 4), DTUNET_SUMS_4((i) + 8)
