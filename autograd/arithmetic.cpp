@@ -1,7 +1,6 @@
 #include "autograd/arithmetic.hpp"
 
 #include "kernels/nn/broadcast.hpp"
-#include "kernels/nn/concatenate.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/runtime/expect.hpp"
 
@@ -51,6 +50,27 @@ Variable power(const Variable& x, double exponent) {
                 });
 }
 
+Variable exp(const Variable& x) {
+  const Tensor y = kernels::exp(x.value());
+  return record("exp", y, {x},
+                [y](const Tensor& dy, Inputs& inputs) { inputs.add(0, kernels::multiply(dy, y)); });
+}
+
+Variable log(const Variable& x) {
+  return record("log", kernels::log(x.value()), {x},
+                [before = x.value()](const Tensor& dy, Inputs& inputs) {
+                  inputs.add(0, kernels::multiply(dy, kernels::power(before, -1)));
+                });
+}
+
+// The derivative is 1 - y^2.
+Variable tanh(const Variable& x) {
+  const Tensor y = kernels::tanh(x.value());
+  return record("tanh", y, {x}, [y](const Tensor& dy, Inputs& inputs) {
+    inputs.add(0, kernels::multiply(dy, kernels::affine(kernels::multiply(y, y), -1, 1)));
+  });
+}
+
 Variable sigmoid(const Variable& x) {
   const Tensor y = kernels::sigmoid(x.value());
   return record("sigmoid", y, {x}, [y](const Tensor& dy, Inputs& inputs) {
@@ -72,14 +92,9 @@ Variable sum_to(const Variable& x, const Shape& shape) {
                 });
 }
 
-Variable concatenate(const Variable& a, const Variable& b) {
-  const int64_t first = a.value().size(-1);
-  const int64_t second = b.value().size(-1);
-  const Tensor y = kernels::concatenate(a.value(), b.value());
-  return record("concatenate", y, {a, b}, [=](const Tensor& dy, Inputs& inputs) {
-    inputs.add(0, kernels::take_channels(dy, 0, first));
-    inputs.add(1, kernels::take_channels(dy, first, second));
-  });
+Variable mean(const Variable& x, const Shape& shape) {
+  const Variable sum = sum_to(x, shape);
+  return sum * (static_cast<double>(sum.value().count()) / static_cast<double>(x.value().count()));
 }
 
 void backward(const Variable& result, const Tensor& gradient) {

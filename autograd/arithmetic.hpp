@@ -14,14 +14,16 @@ Variable convert(const Variable& x, DType dtype);
 /// `x * scale + offset`.
 Variable affine(const Variable& x, double scale, double offset);
 Variable power(const Variable& x, double exponent);
+Variable exp(const Variable& x);
+Variable log(const Variable& x);
+Variable tanh(const Variable& x);
 Variable sigmoid(const Variable& x);
 Variable leaky_relu(const Variable& x, float slope);
+inline Variable relu(const Variable& x) { return leaky_relu(x, 0); }
 
 /// Sums over the axes on which `shape` has 1 or nothing; by default, over all.
 Variable sum_to(const Variable& x, const Shape& shape = {});
-
-/// Along the last axis.
-Variable concatenate(const Variable& a, const Variable& b);
+Variable mean(const Variable& x, const Shape& shape = {});
 
 inline Variable operator-(const Variable& a, const Variable& b) { return a + affine(b, -1, 0); }
 inline Variable operator/(const Variable& a, const Variable& b) { return a * power(b, -1); }

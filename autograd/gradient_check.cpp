@@ -90,8 +90,8 @@ double check_gradients(const Function& function, const std::vector<Tensor>& argu
     const std::vector<double> slopes =
         central_differences(function, parameters, i, elements(weights), check.step);
     largest = std::max(largest, about(fmt::format("argument {}", i), [&] {
-                         return expect_agreement(parameters[i].gradient(), arguments[i].shape(),
-                                                 slopes, check);
+                         return expect_agreement(parameters[i].grad(), arguments[i].shape(), slopes,
+                                                 check);
                        }));
   }
   return largest;

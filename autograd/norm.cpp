@@ -1,6 +1,8 @@
 #include "autograd/norm.hpp"
 
+#include "autograd/arithmetic.hpp"
 #include "kernels/nn/norm.hpp"
+#include "kernels/runtime/switches.hpp"
 
 namespace dtunet::autograd {
 namespace {
@@ -13,6 +15,8 @@ Tensor space_if_wanted(const Inputs& to, size_t input, const Tensor& like) {
 Variable normalize(std::string_view op, const Variable& x, const Variable& gamma,
                    const Variable& beta, const Tensor& statistics, float slope,
                    const kernels::ProcessGroup& process_group) {
+  if (!kernels::switches().fusion && slope != 1)
+    return leaky_relu(normalize(op, x, gamma, beta, statistics, 1, process_group), slope);
   return record(
       op, kernels::normalize(x.value(), statistics, slope), {x, gamma, beta},
       [input = x.value(), statistics, like = gamma.value(), slope, process_group](const Tensor& dy,
@@ -46,6 +50,10 @@ Variable instance_norm(const Measured& x, const InstanceNorm& norm, float slope)
 Variable instance_norm_and_project(const Measured& x, const InstanceNorm& norm, float slope,
                                    const Variable& weight, const Variable& bias) {
   const Tensor& input = x.values.value();
+  if (!kernels::switches().fusion) {
+    const Variable wide = convert(instance_norm(x, norm, slope), weight.value().dtype());
+    return convert(add_bias_in_place(linear(wide, weight), bias), input.dtype());
+  }
   const Tensor statistics = statistics_of(x, norm);
   return record(
       "instance_norm_and_project",

@@ -1,9 +1,32 @@
 #include "autograd/pooling.hpp"
 
+#include "autograd/arithmetic.hpp"
+#include "autograd/shapes.hpp"
 #include "kernels/nn/attention.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/nn/pool.hpp"
+#include "kernels/runtime/switches.hpp"
 
 namespace dtunet::autograd {
+namespace {
+
+/// `x * gate` in plain ops, for activations and their channel gate [N, 1, C].
+Variable gated(const Variable& x, const Variable& gate) {
+  const Tensor& like = x.value();
+  return x * convert(reshape(gate, {like.size(0), 1, 1, 1, like.size(-1)}), like.dtype());
+}
+
+Variable gate_and_pool(const Variable& x, const Variable& gate) {
+  return record("channel_pool", kernels::channel_pool(x.value(), gate.value()), {x, gate},
+                [input = x.value(), factors = gate.value()](const Tensor& dy, Inputs& to) {
+                  const kernels::AttentionGradients of =
+                      kernels::channel_pool_backward(dy, input, factors);
+                  to.add(0, of.x);
+                  to.add(1, of.gate);
+                });
+}
+
+}  // namespace
 
 Variable max_pool(const Variable& x) {
   return record("max_pool", kernels::max_pool(x.value()), {x},
@@ -21,17 +44,15 @@ Variable global_pool(const Variable& x) {
 }
 
 Variable channel_pool(const Variable& x, const Variable& gate) {
-  return record("channel_pool", kernels::channel_pool(x.value(), gate.value()), {x, gate},
-                [input = x.value(), factors = gate.value()](const Tensor& dy, Inputs& to) {
-                  const kernels::AttentionGradients of =
-                      kernels::channel_pool_backward(dy, input, factors);
-                  to.add(0, of.x);
-                  to.add(1, of.gate);
-                });
+  if (kernels::switches().fusion) return gate_and_pool(x, gate);
+  return gate_and_pool(gated(x, gate), kernels::affine(gate.value(), 0, 1));
 }
 
 Variable cbam_gate(const Variable& x, const Variable& gate, const Variable& spatial_gate,
                    const Variable& residual, float slope) {
+  if (!kernels::switches().fusion)
+    return leaky_relu(x + gated(x, gate) * convert(spatial_gate, x.value().dtype()), slope) +
+           residual;
   return record(
       "cbam_gate",
       kernels::cbam_gate(x.value(), gate.value(), spatial_gate.value(), residual.value(), slope),

@@ -65,17 +65,22 @@ auto nodes_under(const std::shared_ptr<Node>& last) {
 }  // namespace
 
 Variable Variable::parameter(Tensor value, std::string_view name) {
-  Variable variable(std::move(value));
-  variable.node_ = std::make_shared<Node>(name, variable.value_);
+  Variable variable;
+  variable.node_ = std::make_shared<Node>(name, value);
+  variable.parameter_ = std::make_shared<Tensor>(std::move(value));
   return variable;
 }
 
-Tensor Variable::gradient() const { return node_ ? node_->gradient : Tensor(); }
+Tensor Variable::grad() const { return node_ ? node_->gradient : Tensor(); }
 
 Tensor Variable::take_grad() const { return node_ ? std::exchange(node_->gradient, {}) : Tensor(); }
 
-void Variable::set_gradient_home(Tensor home) const {
-  if (node_) node_->home = std::move(home);
+void Variable::move_into(const Tensor& value, const Tensor& gradient) const {
+  if (!parameter_) fail("only a parameter can be optimized, not a constant or an op's result");
+  if (node_->home.defined()) fail("{} has an optimizer already", node_->name);
+  value.copy_from(*parameter_);
+  *parameter_ = value;
+  node_->home = gradient;
 }
 
 std::vector<Tensor> values_of(const std::vector<Variable>& variables) {
@@ -91,7 +96,13 @@ Tensor Inputs::space(size_t input, const Tensor& like) const {
 }
 
 void Inputs::add(size_t input, const Tensor& gradient) {
-  if (wants(input)) nodes_[input]->add(gradient);
+  if (!wants(input)) return;
+  Node& node = *nodes_[input];
+  if (gradient.shape() != node.shape) {
+    fail("a backward gave {}, of shape {}, a gradient of shape {}", node.name,
+         to_string(node.shape), to_string(gradient.shape()));
+  }
+  node.add(gradient);
 }
 
 Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,

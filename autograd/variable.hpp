@@ -32,16 +32,17 @@ class Variable {
   /// A variable whose gradient `backward` leaves for the caller. The name labels it on the tape.
   static Variable parameter(Tensor value, std::string_view name = "parameter");
 
-  const Tensor& value() const { return value_; }
+  const Tensor& value() const { return parameter_ ? *parameter_ : value_; }
   bool requires_grad() const { return node_ != nullptr; }
 
   /// Of a parameter: the sum over all `backward` calls since it was last taken, or no tensor.
-  Tensor gradient() const;
+  Tensor grad() const;
   /// The same, and the next sum starts from nothing.
   Tensor take_grad() const;
 
-  /// Of a parameter: where ops should write its gradient, which spares an optimizer a copy.
-  void set_gradient_home(Tensor home) const;
+  /// Of a parameter, for an optimizer that keeps all of them in one buffer: every copy of this
+  /// Variable has its value in `value` from now on, and ops write its gradient to `gradient`.
+  void move_into(const Tensor& value, const Tensor& gradient) const;
 
  private:
   friend Variable record(std::string_view op, Tensor value, const std::vector<Variable>& inputs,
@@ -50,6 +51,7 @@ class Variable {
   friend std::vector<TapeEntry> tape_of(const Variable& result);
 
   Tensor value_;
+  std::shared_ptr<Tensor> parameter_;  // in place of that, and shared by all copies
   std::shared_ptr<Node> node_;
 };
 
@@ -66,7 +68,8 @@ class Inputs {
   /// Memory like `like` in which to compute the input's gradient before adding it.
   Tensor space(size_t input, const Tensor& like) const;
 
-  /// An input that was used several times gets the sum. One that wants none ignores it.
+  /// An input that was used several times gets the sum. One that wants none ignores it. Fails
+  /// unless the gradient has the input's shape.
   void add(size_t input, const Tensor& gradient);
 
  private:

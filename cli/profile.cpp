@@ -116,7 +116,7 @@ void add_profile(CLI::App& app, Session& session) {
   };
   add_switch("--no-fusion", given->switches.fusion, "One kernel for each plain op");
   add_switch("--no-graphs", given->switches.graphs,
-             "Allocate and launch at every step, with no recording or CUDA graph");
+             "Allocate and launch at every step, with no capture or CUDA graph");
   add_switch("--no-own-convolutions", given->switches.own_convolutions,
              "Leave convolutions to cuDNN or oneDNN");
   add_overwrite_option(command);

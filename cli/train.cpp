@@ -144,7 +144,7 @@ void add_train(CLI::App& app, Session& session) {
   add_flag("patch", "D,H,W",
            "Slices, rows and columns of a patch (64,64,64): voxels along superior, anterior and "
            "right, each a multiple of 8");
-  add_number("steps", "Steps of the optimiser, over all stages");
+  add_number("steps", "Steps of the optimizer, over all stages");
   add_number("batch", "Patches in a step, over all ranks");
   add_number("seed", "Decides the first weights and the patches");
   add_number("alpha", "clDice's share of the loss");

@@ -13,9 +13,9 @@ if(DTUNET_PROGRAM)
   install(TARGETS dtunet)
 endif()
 install(TARGETS dtunet_shared dtunet_static)
-install(FILES api/dtunet.h api/dtunet.hpp DESTINATION ${include_folder})
+install(FILES api/dtunet.h api/dtunet.hpp models/nn.hpp DESTINATION ${include_folder})
 install(DIRECTORY tensor io kernels autograd layers models DESTINATION ${include_folder}
-  FILES_MATCHING PATTERN *.hpp PATTERN *.cuh PATTERN pretrained EXCLUDE PATTERN onednn EXCLUDE)
+  FILES_MATCHING PATTERN *.hpp PATTERN *.cuh PATTERN nn.hpp EXCLUDE PATTERN pretrained EXCLUDE PATTERN onednn EXCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

@@ -3,6 +3,7 @@
 add_library(dtunet_engine INTERFACE)
 target_link_libraries(dtunet_engine INTERFACE dtunet_static fmt::fmt)
 target_include_directories(dtunet_engine INTERFACE ${PROJECT_SOURCE_DIR})
+configure_file(models/nn.hpp include/dtunet/nn.hpp COPYONLY)
 
 # What the engine's headers need. dtunet_options would also force our warnings on the user.
 get_target_property(engine_definitions dtunet_options INTERFACE_COMPILE_DEFINITIONS)

@@ -24,9 +24,9 @@ int main() {
   expect(tape_of(loss).size() == 6, "the tape holds two parameters and four ops");
 
   backward(loss);
-  fmt::print(stderr, "dw = {}, db = {}\n", w.gradient(), b.gradient());
-  expect(elements(w.gradient()) == std::vector<double>{5, 7, 9}, "dw is 2 (w + b) + 1");
-  expect(item(b.gradient()) == 5 + 7 + 9, "db is the sum of that");
+  fmt::print(stderr, "dw = {}, db = {}\n", w.grad(), b.grad());
+  expect(elements(w.grad()) == std::vector<double>{5, 7, 9}, "dw is 2 (w + b) + 1");
+  expect(item(b.grad()) == 5 + 7 + 9, "db is the sum of that");
 
   check_gradients([](const auto& x) { return square(x[0]); }, {uniform({2, 3}, 1)});
 }

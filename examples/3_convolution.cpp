@@ -47,10 +47,10 @@ int main() {
     dw[tap] += x[in] * dy[out];
   });
   expect_same(result, Tensor::from(y, kVolume), "y by hand");
-  expect_same(image.gradient(), Tensor::from(dx, kVolume), "dx by hand");
-  expect_same(filter.gradient(), Tensor::from(dw, kFilter), "dw by hand");
+  expect_same(image.grad(), Tensor::from(dx, kVolume), "dx by hand");
+  expect_same(filter.grad(), Tensor::from(dw, kFilter), "dw by hand");
 
   const Tensor mirrored = Tensor::from<double>({w.rbegin(), w.rend()}, kFilter);
   const Variable gathered = conv3d({upstream}, mirrored, {}, ConvMode::stride1);
-  expect_same(image.gradient(), gathered, "dx by the mirrored filter");
+  expect_same(image.grad(), gathered, "dx by the mirrored filter");
 }

@@ -84,7 +84,7 @@ std::vector<Tensor> both_ways(const auto& op, const Tensor& x, const Tensor& gat
   const Variable second = Variable::parameter(gate);
   const Variable y = op(first, second);
   backward(y, dy);
-  return {y.value(), first.gradient(), second.gradient()};
+  return {y.value(), first.grad(), second.grad()};
 }
 
 /// Prints what forward and backward cost together, and returns their number of kernels.

@@ -12,5 +12,9 @@ foreach(source IN LISTS steps)
   add_test(NAME Tutorial.${step} COMMAND ${step})
 endforeach()
 
+add_executable(own_network own_network/own_network.cpp)
+target_link_libraries(own_network PRIVATE dtunet::engine)
+add_test(NAME Tutorial.own_network COMMAND own_network)
+
 add_test(NAME Tutorial.QuotesThePrograms
   COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_excerpts.cmake)

@@ -1,7 +1,7 @@
 # Fails unless every C++ block of the tutorial stands in one of its programs, indentation aside.
 cmake_minimum_required(VERSION 4.4)
 
-file(GLOB steps ${CMAKE_CURRENT_LIST_DIR}/[0-9]_*)
+file(GLOB steps ${CMAKE_CURRENT_LIST_DIR}/[0-9]_* ${CMAKE_CURRENT_LIST_DIR}/own_network/*.cpp)
 foreach(step IN LISTS steps)
   file(READ ${step} text)
   string(APPEND programs "${text}")

@@ -14,7 +14,7 @@ if(DTUNET_FUZZ)
 
   target_precompile_headers(dtunet_io PRIVATE <algorithm> <filesystem> <map> <fmt/core.h>)
   # These are mostly libraries' templates, which are slow to optimise under the sanitizers.
-  set(slow grid json_input png safetensors volume_header voxel_format)
+  set(slow png safetensors text/json_input volume/grid volume/volume_header volume/voxel_format)
   list(TRANSFORM slow REPLACE ".+" "${PROJECT_SOURCE_DIR}/io/\\0.cpp")
   set_source_files_properties(${slow} TARGET_DIRECTORY dtunet_io
     PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -2,8 +2,6 @@
 
 #include "autograd/arithmetic.hpp"
 #include "autograd/pooling.hpp"
-#include "kernels/runtime/switches.hpp"
-#include "layers/unfused.hpp"
 
 namespace dtunet::layers {
 
@@ -19,13 +17,6 @@ std::vector<Variable> Attention::operator()(const Variable& x, std::vector<Varia
   // One MLP sees the channels' means and their maxima, and its two answers are added.
   const Variable answers = excite_(leaky_relu(squeeze_(global_pool(x)), slope_));
   const Variable gate = sigmoid(sum_to(answers, {x.value().size(0), 1, x.value().size(-1)}));
-  if (!kernels::switches().fusion) {
-    const Variable gated = unfused::gated(x, gate);
-    const Variable pooled = unfused::channel_pool(gated, gate);
-    const Variable attended = unfused::cbam_gate(x, gated, sigmoid(spatial_({pooled})), slope_);
-    for (Variable& residual : residuals) residual = attended + residual;
-    return residuals;
-  }
   const Variable spatial_gate = sigmoid(spatial_({channel_pool(x, gate)}));
   for (Variable& residual : residuals)
     residual = cbam_gate(x, gate, spatial_gate, residual, slope_);

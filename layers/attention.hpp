@@ -14,8 +14,8 @@ class Attention {
 
  private:
   LayerName name_;
-  Linear squeeze_;
-  Linear excite_;
+  PointwiseConv squeeze_;
+  PointwiseConv excite_;
   Convolution spatial_;
   float slope_;
 };

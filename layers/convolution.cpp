@@ -1,14 +1,12 @@
 #include "layers/convolution.hpp"
 
-#include <cmath>
-
 #include "autograd/arithmetic.hpp"
 #include "autograd/convolution.hpp"
+#include "autograd/shapes.hpp"
 #include "kernels/nn/norm.hpp"
 #include "kernels/runtime/capture.hpp"
 #include "kernels/runtime/switches.hpp"
 #include "kernels/volume/crop.hpp"
-#include "layers/unfused.hpp"
 
 namespace dtunet::layers {
 namespace {
@@ -26,12 +24,6 @@ kernels::WeightAndBias padded_for(const kernels::ConvolutionProblem& problem,
 
 }  // namespace
 
-Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
-                     int64_t fan_in) {
-  const float bound = std::sqrt(6.0F / static_cast<float>(fan_in));
-  return parameters.take(name + ".weight", shape, -bound, bound);
-}
-
 Convolution::Convolution(Parameters& parameters, const std::string& name,
                          const ConvolutionOptions& options)
     : name_(name),
@@ -39,30 +31,23 @@ Convolution::Convolution(Parameters& parameters, const std::string& name,
       outputs_(options.outputs),
       may_pad_(options.may_pad),
       mode_(options.mode),
-      slope_(options.norm ? options.norm->slope : 1) {
-  if (parameters.training) training_ = parameters.training->process_group;
+      slope_(options.norm ? options.norm->slope : 1),
+      trainable_(parameters.training.has_value()) {
   const kernels::ConvolutionProblem sizes{
       .mode = mode_, .inputs = {options.inputs}, .outputs = outputs_};
   weight_ = take_weight(parameters, name, sizes.weight_shape(), kernels::kTaps * options.inputs);
   if (options.bias) bias_ = parameters.take(name + ".bias", {outputs_}, 0, 0);
-  if (options.norm) {
-    const std::string& norm = options.norm->name;
-    norm_ = {parameters.take(norm + ".weight", {outputs_}, 1, 1),
-             parameters.take(norm + ".bias", {outputs_}, 0, 0),
-             parameters.take_statistic(norm + ".running_mean", {outputs_}, 0),
-             parameters.take_statistic(norm + ".running_var", {outputs_}, 1),
-             parameters.training ? parameters.training->norms_settled : Tensor()};
-  }
+  if (options.norm) norm_.emplace(parameters, options.norm->name, outputs_);
 }
 
 Variable Convolution::operator()(const std::vector<Variable>& inputs) {
   const LayerScope scope(name_);
   if (!fused_) return run_unfused(inputs);
-  if (!training_) return folded_for(inputs)(autograd::values_of(inputs));
+  if (!trainable_) return folded_for(inputs)(autograd::values_of(inputs));
   if (!norm_) return autograd::conv3d(inputs, weight_, bias_, mode_);
   // The norm takes any bias away again, so the bias's gradient is zero and need not be summed.
   const Variable y = autograd::conv3d(inputs, weight_, bias_.value(), mode_);
-  return autograd::batch_norm(y, *norm_, slope_, *training_);
+  return (*norm_)(y, slope_);
 }
 
 autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
@@ -71,20 +56,19 @@ autograd::Measured Convolution::measure(const std::vector<Variable>& inputs) {
     const Variable y = run_unfused(inputs);
     return {y, kernels::moments_of(y.value())};
   }
-  if (training_) return autograd::conv3d_with_moments(inputs, weight_, bias_, mode_);
+  if (trainable_) return autograd::conv3d_with_moments(inputs, weight_, bias_, mode_);
   autograd::Measured result;
   result.values = folded_for(inputs)(autograd::values_of(inputs), &result.moments);
   return result;
 }
 
 Variable Convolution::run_unfused(const std::vector<Variable>& inputs) {
-  const Variable x = unfused::joined(inputs);
-  Variable y = training_ ? autograd::conv3d({x}, weight_, {}, mode_)
-                         : Variable(folded_for({x})({x.value()}));
-  if (!norm_) return unfused::add_bias(y, bias_);
-  y = unfused::add_bias(y, bias_.value());
-  y = training_ ? autograd::batch_norm(y, *norm_, 1, *training_)
-                : Variable(kernels::batch_norm(y.value(), norm_->state()));
+  const Variable x = inputs.size() == 2 ? concatenate(inputs[0], inputs[1]) : inputs.at(0);
+  Variable y = trainable_ ? autograd::conv3d({x}, weight_, {}, mode_)
+                          : Variable(folded_for({x})({x.value()}));
+  if (!norm_) return add_bias_in_place(y, bias_);
+  y = add_bias_in_place(y, bias_.value());
+  y = trainable_ ? (*norm_)(y) : Variable(kernels::batch_norm(y.value(), norm_->state()));
   return leaky_relu(y, slope_);
 }
 
@@ -108,10 +92,11 @@ const kernels::Convolution& Convolution::folded_for(const std::vector<Variable>&
   return *folded_.emplace_back(std::move(folded));
 }
 
-Linear::Linear(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs)
+PointwiseConv::PointwiseConv(Parameters& parameters, const std::string& name, int64_t inputs,
+                             int64_t outputs)
     : name_(name), weight_(take_weight(parameters, name, {outputs, inputs, 1, 1, 1}, inputs)) {}
 
-Variable Linear::operator()(const Variable& x) const {
+Variable PointwiseConv::operator()(const Variable& x) const {
   const LayerScope scope(name_);
   return autograd::linear(x, weight_);
 }

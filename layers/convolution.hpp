@@ -8,18 +8,13 @@
 #include "autograd/norm.hpp"
 #include "kernels/conv/convolution.hpp"
 #include "kernels/runtime/layer_name.hpp"
-#include "layers/parameters.hpp"
+#include "layers/modules.hpp"
 
 namespace dtunet::layers {
 
 using kernels::ConvMode;
 using kernels::LayerName;
 using kernels::LayerScope;
-
-/// `name.weight`. A new one has He's initialization, which keeps the variance of activations from
-/// layer to layer.
-Variable take_weight(Parameters& parameters, const std::string& name, const Shape& shape,
-                     int64_t fan_in);
 
 struct ConvolutionOptions {
   int64_t inputs;
@@ -61,17 +56,17 @@ class Convolution {
   bool may_pad_;
   ConvMode mode_;
   float slope_;
-  std::optional<kernels::ProcessGroup> training_;
+  bool trainable_;  // else its weights never change, and are packed once
   Variable weight_;
   Variable bias_;
-  std::optional<autograd::BatchNorm> norm_;
+  std::optional<BatchNorm3d> norm_;
   std::vector<std::unique_ptr<kernels::Convolution>> folded_;
 };
 
-/// A 1x1x1 convolution without bias.
-class Linear {
+/// A 1x1x1 convolution without bias, on the last axis of any shape.
+class PointwiseConv {
  public:
-  Linear(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs);
+  PointwiseConv(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs);
   Variable operator()(const Variable& x) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/nn/elementwise.hpp"
+#include "kernels/runtime/expect.hpp"
 #include "kernels/runtime/layer_name.hpp"
 #include "tensor/error.hpp"
 
@@ -20,57 +21,56 @@ int64_t room_for(const Shape& shape) {
 
 }  // namespace
 
-Optimizer::Optimizer(const StateDict& initial, const OptimizerOptions& options, Device device)
+Optimizer::Optimizer(NamedParameters parameters, const OptimizerOptions& options)
     : options_(options),
-      state_names_(options.method == Method::adam ? Names{"mean/", "square/"}
-                                                  : Names{"velocity/"}) {
+      state_names_(options.method == Method::adam ? Names{"mean/", "square/"} : Names{"velocity/"}),
+      parameters_(std::move(parameters)) {
+  if (parameters_.empty()) fail("every parameter is frozen, so there is nothing to train");
+  const Device device = parameters_.begin()->second.value().device();
   int64_t size = 0;
-  for (const auto& [name, tensor] : initial) size += room_for(shapes_[name] = tensor.shape());
-  const auto zeros = [&](int64_t count) { return Tensor::zeros({count}, DType::f32, device); };
-  buffers_ = {zeros(size), zeros(size), {}, zeros(2)};
-  while (buffers_.state.size() < state_names_.size()) buffers_.state.push_back(zeros(size));
-  weights_ = views_of(buffers_.weights);
+  for (const auto& [name, parameter] : parameters_) {
+    const Tensor& value = parameter.value();
+    kernels::expect_tensor(name, value, value.shape(), DType::f32, device);
+    size += room_for(value.shape());
+  }
+  const auto zeros = [&] { return Tensor::zeros({size}, DType::f32, device); };
+  buffers_ = {zeros(), zeros(), {}, Tensor::zeros({1}, DType::f64, device)};
+  while (buffers_.state.size() < state_names_.size()) buffers_.state.push_back(zeros());
   gradients_ = views_of(buffers_.gradients);
-  for (const auto& [name, tensor] : initial)
-    weights_.at(name).copy_from(kernels::convert(tensor, DType::f32));
+  for (const auto& [name, view] : views_of(buffers_.weights))
+    parameters_.at(name).move_into(view, gradients_.at(name));
 }
 
 StateDict Optimizer::views_of(const Tensor& buffer) const {
   StateDict views;
   int64_t offset = 0;
-  for (const auto& [name, shape] : shapes_) {
-    views[name] = buffer.slice(offset, offset + element_count(shape)).reshape(shape);
-    offset += room_for(shape);
+  for (const auto& [name, parameter] : parameters_) {
+    const Tensor& value = parameter.value();
+    views[name] = buffer.slice(offset, offset + value.count()).reshape(value.shape());
+    offset += room_for(value.shape());
   }
   return views;
 }
 
-void Optimizer::attach(std::map<std::string, Variable> learned) {
-  learned_ = std::move(learned);
-  for (const auto& [name, parameter] : learned_) parameter.set_gradient_home(gradients_.at(name));
-}
-
-void Optimizer::prepare(int64_t step_from_0) const {
-  const double spent = options_.decay_steps > 0 ? static_cast<double>(step_from_0) /
-                                                      static_cast<double>(options_.decay_steps)
-                                                : 0;
-  const double rate = options_.rate * (1 - spent);
-  options_.method == Method::adam ? kernels::prepare_adam(buffers_, step_from_0, rate)
-                                  : kernels::prepare_sgd(buffers_, rate);
+void Optimizer::set_steps(int64_t steps) const {
+  kernels::fill(buffers_.steps, static_cast<double>(steps));
 }
 
 void Optimizer::step(const kernels::ProcessGroup& process_group) const {
   const kernels::LayerScope scope(kernels::LayerName("optimiser"));
-  // A parameter that gets no gradient, like a bias before a norm, keeps the zeros it began with.
-  for (const auto& [name, parameter] : learned_) {
+  bool any_gradient = false;
+  for (const auto& [name, parameter] : parameters_) {
     const Tensor gradient = parameter.take_grad();
     const Tensor& home = gradients_.at(name);
+    any_gradient |= gradient.defined();
     if (gradient.defined() && gradient.raw() != home.raw()) kernels::assign(home, gradient);
   }
+  if (!any_gradient) fail("no parameter has a gradient; call backward before step");
   process_group.all_reduce(buffers_.gradients);
+  const kernels::LrSchedule schedule{options_.lr, options_.decay_steps};
   options_.method == Method::adam
-      ? kernels::adam(buffers_, options_.weight_decay)
-      : kernels::sgd(buffers_, options_.momentum, options_.weight_decay);
+      ? kernels::adam(buffers_, schedule, options_.weight_decay)
+      : kernels::sgd(buffers_, schedule, options_.momentum, options_.weight_decay);
 }
 
 StateDict Optimizer::state() const {

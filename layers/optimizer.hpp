@@ -7,20 +7,18 @@
 namespace dtunet::layers {
 
 /// Adam or SGD over fp32 master weights. Weights, gradients and each kind of state lie in one
-/// buffer, so a step is one kernel and, among peers, one sum.
+/// buffer, so a step is one kernel and, among ranks, one all-reduce.
 class Optimizer {
  public:
-  /// Copies the named weights into the buffer. Build the network on `weights()`, then `attach` it.
-  Optimizer(const StateDict& initial, const OptimizerOptions& options, Device device);
+  /// Moves the parameters, which must be f32 and on one device, into its buffer.
+  explicit Optimizer(NamedParameters parameters, const OptimizerOptions& options = {});
 
-  const StateDict& weights() const { return weights_; }
-  void attach(std::map<std::string, Variable> learned);
+  /// Uses up the gradients that `backward` left, summed over the group. A parameter without one has
+  /// a gradient of zero; if all have none, it fails. It can be captured.
+  void step(const kernels::ProcessGroup& process_group = {}) const;
 
-  /// Before each step, outside any recording.
-  void prepare(int64_t step_from_0) const;
-
-  /// Uses up the gradients that `backward` left, added over the peers.
-  void step(const kernels::ProcessGroup& process_group) const;
+  /// For a resumed run: how many steps have been taken.
+  void set_steps(int64_t steps) const;
 
   /// As copies on the CPU.
   StateDict state() const;
@@ -31,11 +29,9 @@ class Optimizer {
 
   OptimizerOptions options_;
   std::vector<std::string> state_names_;
-  std::map<std::string, Shape> shapes_;
+  NamedParameters parameters_;
   kernels::OptimizerBuffers buffers_;
-  StateDict weights_;
   StateDict gradients_;
-  std::map<std::string, Variable> learned_;
 };
 
 }  // namespace dtunet::layers

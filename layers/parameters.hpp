@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,13 +15,14 @@ using autograd::Variable;
 
 /// Tensors under PyTorch's names and in its layouts.
 using StateDict = std::map<std::string, Tensor>;
+using NamedParameters = std::map<std::string, Variable>;
 
 /// Where layers get their tensors as they are constructed: from stored weights or, for a new
 /// network, at random. A network's constructor is thus the only description of its weights.
 class Parameters {
  public:
-  /// `activations` is the type that the network computes in. Parameters take that of its sums,
-  /// and a stored tensor that has it already, on this device, is shared and not copied.
+  /// `activations` is the type that the network computes in. Parameters take that of its sums.
+  /// Stored tensors are copied, so a later change to them reaches no network.
   Parameters(StateDict stored, DType activations, Device device);
   Parameters(uint64_t seed, DType activations, Device device);
 
@@ -37,19 +39,34 @@ class Parameters {
   /// Likewise, for what is not learned.
   Tensor take_statistic(const std::string& name, const Shape& shape, float value);
 
-  /// Everything taken so far, and of that, what training changes by gradients.
-  const StateDict& taken() const { return taken_; }
-  const std::map<std::string, Variable>& learned() const { return learned_; }
+  /// Everything taken so far. The tensors are the network's own, not copies.
+  StateDict state_dict() const;
+  /// Of those, what training changes by gradients.
+  const NamedParameters& named_parameters() const { return learned_; }
+
+  /// Overwrites every tensor, or none: it fails unless names and shapes are the same. Not for an
+  /// inference network, whose weights are packed; construct that from the state dict.
+  void load_state_dict(const StateDict& state);
+
+  /// Which statistics batch norms use. A network that is to be trained starts in train mode.
+  void train();
+  void eval() { *train_mode_ = false; }
+  /// For a layer to keep.
+  std::shared_ptr<const bool> train_mode() const {
+    return training ? train_mode_ : std::make_shared<bool>(false);
+  }
 
  private:
-  Tensor find_or_make(const std::string& name, const Shape& shape, float low, float high);
+  Tensor find_or_make(const std::string& name, const Shape& shape, float low, float high) const;
+  void expect_trainable(std::string_view action) const;
 
   std::optional<StateDict> stored_;
   uint64_t seed_ = 0;
   DType dtype_;
   Device device_;
-  StateDict taken_;
-  std::map<std::string, Variable> learned_;
+  StateDict constants_;
+  NamedParameters learned_;
+  std::shared_ptr<bool> train_mode_ = std::make_shared<bool>(true);
 };
 
 }  // namespace dtunet::layers

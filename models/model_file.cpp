@@ -22,13 +22,14 @@ const std::string kBatchCount = ".num_batches_tracked";
 void check_weights(const Model& model) {
   layers::Parameters parameters(model.weights, DType::f32, Device::cpu());
   make_network(parameters, model.settings.architecture);
+  const layers::StateDict taken = parameters.state_dict();
   for (const auto& [name, stored] : model.weights) {
-    if (!parameters.taken().contains(name))
+    if (!taken.contains(name))
       fail("the tensor {} is no part of the architecture {}", name,
            name_of(model.settings.architecture.kind));
     if (stored.dtype() == DType::u8)
       fail("the tensor {} holds bytes, not floating-point numbers", name);
-    const auto values = parameters.taken().at(name).span<const float>();
+    const auto values = taken.at(name).span<const float>();
     const float least = name.ends_with(kVariance) ? 0 : -INFINITY;
     if (!std::ranges::all_of(values,
                              [&](float value) { return std::isfinite(value) && value >= least; })) {

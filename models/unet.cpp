@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "kernels/runtime/switches.hpp"
-#include "layers/unfused.hpp"
 #include "tensor/error.hpp"
 
 namespace dtunet::models {
@@ -40,7 +38,6 @@ Variable UNet::Unit::operator()(std::vector<Variable> inputs) {
   const autograd::Measured y = convolution.measure(inputs);
   inputs.clear();
   const layers::LayerScope scope(norm_name);
-  if (!kernels::switches().fusion) return layers::unfused::instance_norm(y, norm, kUNetSlope);
   return instance_norm(y, norm, kUNetSlope);
 }
 
@@ -94,9 +91,6 @@ Variable UNet::operator()(std::vector<Variable> inputs) {
   Unit& last = decoder_.back().second;
   const autograd::Measured y = last.convolution.measure({x});
   const layers::LayerScope scope(head_name_);
-  if (!kernels::switches().fusion)
-    return layers::unfused::instance_norm_and_project(y, last.norm, kUNetSlope, head_weight_,
-                                                      head_bias_);
   return instance_norm_and_project(y, last.norm, kUNetSlope, head_weight_, head_bias_);
 }
 

@@ -31,9 +31,10 @@ Forward forward_of(Parameters& parameters, const TrainStepOptions& options) {
   };
 }
 
-Parameters for_training(StateDict weights, const TrainStepOptions& options, Device device) {
+Parameters for_training(StateDict weights, const TrainStepOptions& options,
+                        const Tensor& norms_settled, Device device) {
   Parameters parameters(std::move(weights), DType::f32, device);
-  parameters.training = {options.frozen, options.process_group};
+  parameters.training = {options.frozen, options.process_group, norms_settled};
   // The network that a stage does not run must not shrink by weight decay.
   if (options.stage != Stage::whole) {
     parameters.training->frozen.push_back(options.stage == Stage::skeleton ? Cascade::kSegmentation
@@ -42,38 +43,18 @@ Parameters for_training(StateDict weights, const TrainStepOptions& options, Devi
   return parameters;
 }
 
-/// Those of the weights that the optimizer is to change.
-StateDict learned_part(const StateDict& weights, const TrainStepOptions& options) {
-  Parameters parameters = for_training(weights, options, Device::cpu());
-  make_network(parameters, options.architecture);
-  StateDict learned;
-  for (const auto& [name, parameter] : parameters.learned()) learned[name] = parameter.value();
-  if (learned.empty()) fail("every parameter is frozen, so there is nothing to train");
-  return learned;
-}
-
-/// The optimizer's weights, and copies of the rest: training overwrites running statistics.
-StateDict completed(StateDict learned, const StateDict& all) {
-  for (const auto& [name, tensor] : all) {
-    if (!learned.contains(name)) learned[name] = tensor.clone();
-  }
-  return learned;
-}
-
 }  // namespace
 
 struct TrainStep::Parts {
   Parts(const TrainStepOptions& options, const StateDict& weights, const Batch& batch)
       : criterion(options.criterion, options.architecture.kind, options.stage, batch,
                   options.process_group),
-        optimizer(learned_part(weights, options), options.optimizer, batch.image.device()),
-        parameters(
-            for_training(completed(optimizer.weights(), weights), options, batch.image.device())),
-        settle_norms_after(options.settle_norms_after) {
-    if (settle_norms_after) norms_settled = Tensor::zeros({1}, DType::f32, batch.image.device());
-    parameters.training.value().norms_settled = norms_settled;
-    forward = forward_of(parameters, options);
-    optimizer.attach(parameters.learned());
+        settle_norms_after(options.settle_norms_after),
+        norms_settled(settle_norms_after ? Tensor::zeros({1}, DType::f32, batch.image.device())
+                                         : Tensor()),
+        parameters(for_training(weights, options, norms_settled, batch.image.device())),
+        forward(forward_of(parameters, options)),
+        optimizer(parameters.named_parameters(), options.optimizer) {
     capture.emplace(batch.image.device(), [this, options, batch] {
       const Variable loss = criterion(forward(batch));
       autograd::backward(loss);
@@ -83,18 +64,18 @@ struct TrainStep::Parts {
   }
 
   Criterion criterion;
-  layers::Optimizer optimizer;
-  Parameters parameters;
   std::optional<int64_t> settle_norms_after;
   Tensor norms_settled;
+  Parameters parameters;
   Forward forward;
+  layers::Optimizer optimizer;
   std::optional<kernels::Capture> capture;
 };
 
 StateDict initial_weights(const models::Architecture& architecture, uint64_t seed) {
   Parameters parameters(seed, DType::f32, Device::cpu());
   make_network(parameters, architecture);
-  return parameters.taken();
+  return parameters.state_dict();
 }
 
 TrainStep::TrainStep(const TrainStepOptions& options, const StateDict& weights, const Batch& batch)
@@ -106,7 +87,7 @@ const Tensor& TrainStep::step(int64_t number) {
   if (const auto& after = parts_->settle_norms_after)
     kernels::fill(parts_->norms_settled, number >= *after ? 1 : 0);
   parts_->criterion.prepare(number);
-  parts_->optimizer.prepare(number);
+  parts_->optimizer.set_steps(number);
   return parts_->capture->replay();
 }
 
@@ -116,7 +97,7 @@ const std::vector<kernels::Launch>& TrainStep::launches() const {
 
 StateDict TrainStep::weights() const {
   StateDict copies;
-  for (const auto& [name, tensor] : parts_->parameters.taken())
+  for (const auto& [name, tensor] : parts_->parameters.state_dict())
     copies[name] = tensor.clone().to(Device::cpu());
   return copies;
 }

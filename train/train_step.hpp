@@ -28,14 +28,14 @@ struct TrainStepOptions {
 /// A new network's weights, in f32 on the CPU.
 layers::StateDict initial_weights(const models::Architecture& architecture, uint64_t seed);
 
-/// A network with its loss and optimizer. The whole step is one recording.
+/// A network with its loss and optimizer. The whole step is captured.
 class TrainStep {
  public:
   /// Copies the weights. Every step reads `batch`, whose image sets the device and the precision.
   TrainStep(const TrainStepOptions& options, const layers::StateDict& weights, const Batch& batch);
   ~TrainStep();
 
-  /// Runs step `number`, counted from 0, or queues it on a GPU. Its loss, over all peers' patches,
+  /// Runs step `number`, counted from 0, or queues it on a GPU. Its loss, over all ranks' patches,
   /// is the one f32 element of the result.
   const Tensor& step(int64_t number);
 

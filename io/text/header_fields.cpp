@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kBlanks = " \t\r";
+constexpr std::string_view kBlanksInLine = " \t\r";
 
 /// Short and on one line, whatever a damaged file holds.
 std::string printable(std::string_view text) {
@@ -147,7 +147,7 @@ std::string_view next_in_header(TextLines& lines) {
 
 std::vector<fs::path> named_data_files(const HeaderField& field, TextLines& lines,
                                        const fs::path& header) {
-  const std::vector<HeaderField> words = split(field, kBlanks);
+  const std::vector<HeaderField> words = split(field, kBlanksInLine);
   std::vector<std::string> names;
   if (!words.empty() && words[0].value == "LIST") {
     while (!lines.at_end()) {

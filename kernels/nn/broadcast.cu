@@ -3,6 +3,7 @@
 #include "kernels/device/for_each.cuh"
 #include "kernels/device/lanes.cuh"
 #include "kernels/nn/broadcast.hpp"
+#include "kernels/nn/elementwise.hpp"
 #include "kernels/runtime/expect.hpp"
 
 namespace dtunet::kernels {
@@ -94,20 +95,22 @@ Tensor combine(const char* name, const Tensor& a, const Tensor& b, const Shape& 
   return y;
 }
 
-template <class T>
+/// Sums one piece of the terms of one element of the result.
+template <class T, class Result>
 struct SumTo {
   const T* x;
-  T* y;
+  Result* y;  // [pieces, elements]
   Sizes x_sizes;
   Sizes y_sizes;
   Sizes summed;  // the axes' sizes where y has 1, and 1 elsewhere
-  int64_t terms;
+  int64_t terms, terms_in_piece, elements;
 
-  DTUNET_HD void operator()(int64_t i) const {
+  DTUNET_HD void operator()(int64_t piece, int64_t i) const {
     const T* corner = x + offset_in(x_sizes, detail::unflatten(i, y_sizes));
-    Sizes at{};
+    const int64_t first = piece * terms_in_piece;
+    Sizes at = detail::unflatten(first, summed);
     double sum = 0;
-    for (int64_t term = 0; term < terms; ++term) {
+    for (int64_t term = first; term < std::min(first + terms_in_piece, terms); ++term) {
       sum += corner[offset_in(x_sizes, at)];
       DTUNET_UNROLL
       for (int axis = kAxes - 1; axis >= 0; --axis) {
@@ -115,30 +118,22 @@ struct SumTo {
         at[axis] = 0;
       }
     }
-    y[i] = T(sum);
+    y[piece * elements + i] = Result(sum);
   }
 };
 
-/// y[row, i] = x[row * row_stride + (first + i) * stride].
-template <class T>
-struct Gather {
-  const T* x;
-  T* y;
-  int64_t row_stride, stride, first, count;
+/// A long sum is a tree of sums of so many terms. Its shape depends on the sizes alone, so the bits
+/// do not depend on the threads.
+constexpr int64_t kTermsInPiece = 256;
 
-  DTUNET_HD void operator()(int64_t row, int64_t i) const {
-    y[row * count + i] = x[row * row_stride + (first + i) * stride];
-  }
-};
-
-Tensor gather(const Tensor& x, const Shape& shape, int64_t row_stride, int64_t stride,
-              int64_t first) {
-  Tensor y = Tensor::empty(shape, x.dtype(), x.device());
-  with_element(x.dtype(), [&]<class T>(T /*element*/) {
-    for_each({"gather", 2 * y.bytes()}, y.device(), {y.count() / shape.back(), shape.back()},
-             Gather<T>{x.data<T>(), y.data<T>(), row_stride, stride, first, shape.back()});
-  });
-  return y;
+template <class T, class Result>
+void sum_pieces(const Tensor& x, const Shape& shape, const Tensor& into) {
+  Sizes summed = padded(x.shape());
+  for (int axis = 0; axis < kAxes; ++axis) summed[axis] /= padded(shape)[axis];
+  const int64_t elements = element_count(shape);
+  for_each({"sum_to", x.bytes() + into.bytes()}, x.device(), {into.count() / elements, elements},
+           SumTo<T, Result>{x.data<T>(), into.data<Result>(), padded(x.shape()), padded(shape),
+                            summed, x.count() / elements, kTermsInPiece, elements});
 }
 
 }  // namespace
@@ -169,28 +164,15 @@ Tensor repeat_to(const Tensor& x, const Shape& shape) {
 Tensor sum_to(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   expect_repeatable(shape, x.shape());
-  Tensor y = Tensor::empty(shape, x.dtype(), x.device());
-  Sizes summed = padded(x.shape());
-  for (int axis = 0; axis < kAxes; ++axis) summed[axis] /= padded(shape)[axis];
+  const int64_t elements = element_count(shape);
+  if (elements == 0 || x.count() == 0) fail("cannot sum the empty shape {}", to_string(x.shape()));
+  const int64_t pieces = ceil_div(x.count() / elements, kTermsInPiece);
+  const Tensor y = pieces == 1 ? Tensor::empty(shape, x.dtype(), x.device())
+                               : Tensor::empty({pieces, elements}, DType::f64, x.device());
   with_element(x.dtype(), [&]<class T>(T /*element*/) {
-    for_each({"sum_to", x.bytes() + y.bytes()}, y.device(), {y.count()},
-             SumTo<T>{x.data<T>(), y.data<T>(), padded(x.shape()), padded(shape), summed,
-                      x.count() / y.count()});
+    (pieces == 1 ? sum_pieces<T, T> : sum_pieces<T, double>)(x, shape, y);
   });
-  return y;
-}
-
-Tensor take_channels(const Tensor& x, int64_t first, int64_t count) {
-  if (first < 0 || first + count > x.size(-1))
-    fail("{} has no {} channels from number {} on", to_string(x.shape()), count, first);
-  Shape shape = x.shape();
-  shape.back() = count;
-  return gather(x, shape, x.size(-1), 1, first);
-}
-
-Tensor transpose(const Tensor& x, int64_t rows) {
-  const int64_t columns = x.count() / rows;
-  return gather(x, {columns, rows}, 1, columns, 0);
+  return pieces == 1 ? y : convert(sum_to(y, {elements}), x.dtype()).reshape(shape);
 }
 
 }  // namespace dtunet::kernels

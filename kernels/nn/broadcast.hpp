@@ -13,10 +13,4 @@ Tensor multiply(const Tensor& a, const Tensor& b);
 Tensor repeat_to(const Tensor& x, const Shape& shape);
 Tensor sum_to(const Tensor& x, const Shape& shape);
 
-/// Of the last axis, `count` entries from `first` on.
-Tensor take_channels(const Tensor& x, int64_t first, int64_t count);
-
-/// Of a tensor seen as a matrix with `rows`.
-Tensor transpose(const Tensor& x, int64_t rows);
-
 }  // namespace dtunet::kernels

@@ -68,6 +68,27 @@ struct Power {
   }
 };
 
+struct Exp {
+  template <class Value>
+  DTUNET_HD Value operator()(Value x, Value /*b*/) const {
+    return std::exp(x);
+  }
+};
+
+struct Log {
+  template <class Value>
+  DTUNET_HD Value operator()(Value x, Value /*b*/) const {
+    return std::log(x);
+  }
+};
+
+struct Tanh {
+  template <class Value>
+  DTUNET_HD Value operator()(Value x, Value /*b*/) const {
+    return std::tanh(x);
+  }
+};
+
 struct Sigmoid {
   template <class Value>
   DTUNET_HD Value operator()(Value x, Value /*b*/) const {
@@ -140,6 +161,12 @@ Tensor affine(const Tensor& x, double scale, double offset) {
 }
 
 Tensor power(const Tensor& x, double exponent) { return map("power", 1, x, x, Power{exponent}); }
+
+Tensor exp(const Tensor& x) { return map("exp", 1, x, x, Exp{}); }
+
+Tensor log(const Tensor& x) { return map("log", 1, x, x, Log{}); }
+
+Tensor tanh(const Tensor& x) { return map("tanh", 1, x, x, Tanh{}); }
 
 Tensor sigmoid(const Tensor& x) { return map("sigmoid", 1, x, x, Sigmoid{}); }
 

@@ -14,6 +14,9 @@ void assign(const Tensor& to, const Tensor& from);
 /// `x * scale + offset`.
 Tensor affine(const Tensor& x, double scale, double offset);
 Tensor power(const Tensor& x, double exponent);
+Tensor exp(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor tanh(const Tensor& x);
 
 Tensor sigmoid(const Tensor& x);
 Tensor sigmoid_backward(const Tensor& dy, const Tensor& y);

@@ -10,22 +10,38 @@ constexpr double kMeanDecay = 0.9;
 constexpr double kSquareDecay = 0.999;
 constexpr float kEpsilon = 1e-8F;
 
-struct SetSchedule {
-  float* schedule;
-  float step_size;
-  float deviation_correction;
+/// What this step's kernel multiplies by.
+enum Factor { kLr, kAdamStepSize, kAdamDeviation, kFactors };
 
-  DTUNET_HD void operator()(int64_t i) const {
-    schedule[i] = i == 0 ? step_size : deviation_correction;
+struct CountStep {
+  LrSchedule schedule;
+  double* steps;
+  float* factors;
+
+  DTUNET_HD void operator()(int64_t /*only*/) const {
+    const double spent = schedule.decay_steps > 0 ? *steps / schedule.decay_steps : 0;
+    const double lr = schedule.lr * std::fmax(1 - spent, 0.0);
+    *steps += 1;
+    factors[kLr] = static_cast<float>(lr);
+    // Adam's bias correction: both averages start at zero.
+    factors[kAdamStepSize] = static_cast<float>(lr / (1 - std::pow(kMeanDecay, *steps)));
+    factors[kAdamDeviation] = static_cast<float>(1 / std::sqrt(1 - std::pow(kSquareDecay, *steps)));
   }
 };
 
+Tensor count_step(const OptimizerBuffers& buffers, LrSchedule schedule) {
+  Tensor factors = Tensor::empty({kFactors}, DType::f32, buffers.steps.device());
+  for_each({"schedule", factors.bytes()}, factors.device(), {1},
+           CountStep{schedule, buffers.steps.data<double>(), factors.data<float>()});
+  return factors;
+}
+
 struct Adam {
   float* __restrict__ weights;
-  const float* __restrict__ gradients;
+  float* __restrict__ gradients;
   float* __restrict__ means;
   float* __restrict__ squares;
-  const float* __restrict__ schedule;
+  const float* __restrict__ factors;
   float weight_decay;
 
   DTUNET_HD void operator()(int64_t i) const {
@@ -33,59 +49,49 @@ struct Adam {
     const float mean = means[i] + static_cast<float>(1 - kMeanDecay) * (gradient - means[i]);
     const float square =
         squares[i] + static_cast<float>(1 - kSquareDecay) * (gradient * gradient - squares[i]);
-    weights[i] -= schedule[0] * mean / (std::sqrt(square) * schedule[1] + kEpsilon);
+    weights[i] -=
+        factors[kAdamStepSize] * mean / (std::sqrt(square) * factors[kAdamDeviation] + kEpsilon);
     means[i] = mean;
     squares[i] = square;
+    gradients[i] = 0;
   }
 };
 
 struct Nesterov {
   float* __restrict__ weights;
-  const float* __restrict__ gradients;
+  float* __restrict__ gradients;
   float* __restrict__ velocities;
-  const float* __restrict__ rate;
+  const float* __restrict__ factors;
   float momentum;
   float weight_decay;
 
   DTUNET_HD void operator()(int64_t i) const {
     const float gradient = gradients[i] + weight_decay * weights[i];
     const float velocity = momentum * velocities[i] + gradient;
-    weights[i] -= *rate * (gradient + momentum * velocity);
+    weights[i] -= factors[kLr] * (gradient + momentum * velocity);
     velocities[i] = velocity;
+    gradients[i] = 0;
   }
 };
 
 }  // namespace
 
-void prepare_adam(const OptimizerBuffers& buffers, int64_t step_from_0, double rate) {
-  // Both averages start at zero, so early on they fall short by these factors.
-  const auto filled = [&](double decay) {
-    return 1 - std::pow(decay, static_cast<double>(step_from_0 + 1));
-  };
-  for_each(
-      {"adam/schedule"}, buffers.schedule.device(), {2},
-      SetSchedule{buffers.schedule.data<float>(), static_cast<float>(rate / filled(kMeanDecay)),
-                  static_cast<float>(1 / std::sqrt(filled(kSquareDecay)))});
-}
-
-void adam(const OptimizerBuffers& buffers, double weight_decay) {
-  for_each({"adam", 7 * buffers.weights.bytes()}, buffers.weights.device(),
+void adam(const OptimizerBuffers& buffers, LrSchedule schedule, double weight_decay) {
+  const Tensor factors = count_step(buffers, schedule);
+  for_each({"adam", 8 * buffers.weights.bytes()}, buffers.weights.device(),
            {buffers.weights.count()},
            Adam{buffers.weights.data<float>(), buffers.gradients.data<float>(),
                 buffers.state.at(0).data<float>(), buffers.state.at(1).data<float>(),
-                buffers.schedule.data<float>(), static_cast<float>(weight_decay)});
+                factors.data<float>(), static_cast<float>(weight_decay)});
 }
 
-void prepare_sgd(const OptimizerBuffers& buffers, double rate) {
-  for_each({"sgd/schedule"}, buffers.schedule.device(), {1},
-           SetSchedule{buffers.schedule.data<float>(), static_cast<float>(rate), 0});
-}
-
-void sgd(const OptimizerBuffers& buffers, double momentum, double weight_decay) {
-  for_each({"sgd", 5 * buffers.weights.bytes()}, buffers.weights.device(),
+void sgd(const OptimizerBuffers& buffers, LrSchedule schedule, double momentum,
+         double weight_decay) {
+  const Tensor factors = count_step(buffers, schedule);
+  for_each({"sgd", 6 * buffers.weights.bytes()}, buffers.weights.device(),
            {buffers.weights.count()},
            Nesterov{buffers.weights.data<float>(), buffers.gradients.data<float>(),
-                    buffers.state.at(0).data<float>(), buffers.schedule.data<float>(),
+                    buffers.state.at(0).data<float>(), factors.data<float>(),
                     static_cast<float>(momentum), static_cast<float>(weight_decay)});
 }
 

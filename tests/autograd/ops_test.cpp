@@ -4,12 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autograd/arithmetic.hpp"
-#include "autograd/convolution.hpp"
-#include "autograd/gradient_check.hpp"
-#include "autograd/losses.hpp"
-#include "autograd/norm.hpp"
-#include "autograd/pooling.hpp"
+#include "autograd/autograd.hpp"
 #include "kernels/device/random.hpp"
 #include "kernels/nn/elementwise.hpp"
 #include "kernels/nn/norm.hpp"
@@ -98,6 +93,51 @@ std::vector<OpCase> op_cases(int64_t c, int64_t n) {
       {"sigmoid", {{9}}, {}, [](Arguments a) { return sigmoid(a[0]); }},
       {"leaky_relu", {{9}}, {}, [](Arguments a) { return leaky_relu(a[0], 0.25F); }},
       {"sum_to", {{2, 3, c}}, {}, [=](Arguments a) { return sum_to(a[0], {2, 1, c}); }},
+      {"mean", {{2, 3, c}}, {}, [=](Arguments a) { return mean(a[0], {3, 1}); }},
+      {"exp", {{9}}, {}, [](Arguments a) { return exp(a[0]); }},
+      {"log", {{9}}, {}, [](Arguments a) { return log(a[0] + 2); }},
+      {"tanh",
+       {{9}},
+       {},
+       [](Arguments a) { return tanh(a[0]); },
+       [](Arguments a) { return 2 * sigmoid(2 * a[0]) - 1; }},
+      {"relu", {{9}}, {}, [](Arguments a) { return relu(a[0]); }},
+      {"softmax",
+       {},
+       {{4, c}},
+       [](Arguments a) { return softmax(a[0]); },
+       [](Arguments a) { return exp(a[0]) / sum_to(exp(a[0]), {4, 1}); }},
+      {"cross_entropy",
+       {{9, 2}},
+       {},
+       [](Arguments a) { return cross_entropy(a[0], label(slice(a[0], 1, 0, 1), 1)); },
+       [](Arguments a) {
+         const Variable p = sigmoid(slice(a[0], 1, 1, 2) - slice(a[0], 1, 0, 1));
+         const Variable t = as_numbers(label(p, 1));
+         return -mean(t * log(p) + (1 - t) * log(1 - p));
+       }},
+      {"matmul",
+       {{2, 3, c}, {c, 4}},
+       {},
+       [](Arguments a) { return matmul(a[0], a[1]); },
+       [=](Arguments a) {
+         return reshape(sum_to(reshape(a[0], {2, 3, c, 1}) * a[1], {2, 3, 1, 4}), {2, 3, 4});
+       }},
+      {"permute", {{2, 3, c}}, {}, [](Arguments a) { return permute(a[0], {2, 0, 1}); }},
+      {"slice", {{2, 7, c}}, {}, [](Arguments a) { return slice(a[0], 1, 1, 6, 2); }},
+      {"pad", {{2, c}}, {}, [](Arguments a) { return pad(a[0], -1, 1, 2); }},
+      {"conv3d of 1x3x3 at strides 1, 2, 2",
+       {{n, 2, 3, 4, c}},
+       {{2, c, 1, 3, 3}, {2}},
+       [](Arguments a) { return conv3d(a[0], a[1], a[2], {1, 2, 2}); }},
+      {"conv3d of 1x1x1",
+       {{n, 2, 3, 2, c}},
+       {{3, c, 1, 1, 1}, {3}},
+       [](Arguments a) { return conv3d(a[0], a[1], a[2], {2, 1, 1}); }},
+      {"conv_transpose3d of 1x2x2",
+       {{n, 2, 3, 2, c}},
+       {{c, 3, 1, 2, 2}, {3}},
+       [](Arguments a) { return conv_transpose3d(a[0], a[1], a[2], {1, 2, 2}); }},
       {"concatenate", {{3, 2}, {3, c}}, {}, [](Arguments a) { return concatenate(a[0], a[1]); }},
       {"linear", {}, {{n, 2, c}, {5, c, 1, 1, 1}}, [](Arguments a) { return linear(a[0], a[1]); }},
       {"max_pool", {x}, {}, [](Arguments a) { return max_pool(a[0]); }},

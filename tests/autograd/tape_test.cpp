@@ -104,9 +104,9 @@ TEST(Tape, StartsFromAGivenGradient) {
   const Variable x = Variable::parameter(Tensor::from<double>({1, 2}, {2}));
   EXPECT_THAT(test::error_of([&] { backward(x * x, scalar(1)); }), HasSubstr("[2]"));
   backward(x * x, Tensor::from<double>({10, 100}, {2}));
-  EXPECT_EQ(printed(x.gradient()), "[20, 400]");
+  EXPECT_EQ(printed(x.grad()), "[20, 400]");
   EXPECT_EQ(printed(x.take_grad()), "[20, 400]");
-  EXPECT_THAT(test::error_of([&] { item(x.gradient()); }), HasSubstr("no tensor"));
+  EXPECT_THAT(test::error_of([&] { item(x.grad()); }), HasSubstr("no tensor"));
 }
 
 TEST(Tape, IsDrawnWithNamesAndShapes) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "io/volume/volume.hpp"
+#include "tensor/error.hpp"
 #include "tests/io/test_files.hpp"
 #include "tests/support/support.hpp"
 

@@ -48,10 +48,10 @@ TEST_P(Cascades, AFrozenNetworkPassesTheGradientOnAndComputesNoneForItsWeights) 
       const auto logits = network(batch.image, Outputs::all);
       backward(autograd::topology_aware_loss(logits[0], logits[1], batch.lumen, batch.centerline,
                                              {}, 0.2));
-      for (const auto& [name, parameter] : parameters.learned()) {
+      for (const auto& [name, parameter] : parameters.named_parameters()) {
         if (name != first) parameter.take_grad();
       }
-      return parameters.learned().at(first).take_grad();
+      return parameters.named_parameters().at(first).take_grad();
     });
     EXPECT_LT(relative_error(step.replay(), want.at("grad/" + first)), 1e-4);
     return std::ranges::count_if(step.launches(), [](const kernels::Launch& launch) {

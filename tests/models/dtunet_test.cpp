@@ -26,7 +26,7 @@ StateDict weights_by_formula(int64_t width) {
   Parameters shapes(0, DType::f32, Device::cpu());
   const DTUNet network(shapes, {.width = width});
   StateDict weights;
-  for (const auto& [name, tensor] : shapes.taken()) {
+  for (const auto& [name, tensor] : shapes.state_dict()) {
     const float row = static_cast<float>(tensor.count()) / static_cast<float>(tensor.size(0));
     const float spread = tensor.rank() == 5 ? std::sqrt(4.5F / row) : 0.25F;
     const float centre = name.ends_with("bn1.weight") || name.ends_with("running_var") ? 1 : 0;
@@ -95,7 +95,7 @@ TEST_P(DTUNets, WithSettledNormsTrainingFollowsTheGradientOfInference) {
   learning.training = {.norms_settled = Tensor::from<float>({1}, {1}, device())};
   backward(sum_of_logits(learning));
   const std::string mean = "down_1.0.bn1.running_mean";
-  EXPECT_EQ(relative_error(learning.taken().at(mean), weights.at(mean)), 0);
+  EXPECT_EQ(relative_error(learning.state_dict().at(mean), weights.at(mean)), 0);
 
   weights[name] = kernels::convert(weights[name], DType::f64);
   const auto inferred_after = [&](double change) {
@@ -105,7 +105,7 @@ TEST_P(DTUNets, WithSettledNormsTrainingFollowsTheGradientOfInference) {
   };
   const double above = inferred_after(1e-7);
   const double slope = (above - inferred_after(-2e-7)) / 2e-7;
-  EXPECT_NEAR(test::values_of(learning.learned().at(name).take_grad())[5], slope,
+  EXPECT_NEAR(test::values_of(learning.named_parameters().at(name).take_grad())[5], slope,
               1e-4 * std::abs(slope));
 }
 
@@ -116,7 +116,7 @@ TEST_P(DTUNets, TheAblationsHaveFewerPartsAndAreRecognised) {
        {std::pair{Kind::dtunet, 2}, {Kind::no_fusion, 2}, {Kind::single_decoder, 1}}) {
     Parameters parameters(1, DType::f32, device());
     DTUNet network(parameters, {kind, 4});
-    EXPECT_EQ(architecture_of(parameters.taken()), (Architecture{kind, 4}));
+    EXPECT_EQ(architecture_of(parameters.state_dict()), (Architecture{kind, 4}));
     const std::vector<Variable> all = network(images, Outputs::all);
     EXPECT_EQ(all.size(), outputs);
     EXPECT_EQ(relative_error(network(images, Outputs::first).at(0).value(), all[0].value()), 0);
@@ -148,7 +148,7 @@ TEST(DTUNet, HasThePapersSeventeenMillionParameters) {
   Parameters parameters(0, DType::f32, Device::cpu());
   const DTUNet network(parameters, {.width = 32});
   double count = 0;
-  for (const auto& [name, tensor] : parameters.taken()) {
+  for (const auto& [name, tensor] : parameters.state_dict()) {
     if (name.find("running_") == std::string::npos) count += static_cast<double>(tensor.count());
   }
   EXPECT_NEAR(count, 17.05e6, 0.005e6);

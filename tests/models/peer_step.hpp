@@ -31,13 +31,13 @@ inline void expect_the_peers_step(const std::string& network, DType dtype, Devic
     const std::vector<double> values = values_of(want.at("grad/" + name));
     return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
   };
-  for (const auto& [name, tensor] : parameters.taken()) {
+  for (const auto& [name, tensor] : parameters.state_dict()) {
     SCOPED_TRACE(name);
-    if (!parameters.learned().contains(name)) {
+    if (!parameters.named_parameters().contains(name)) {
       EXPECT_LT(relative_error(tensor, want.at("after/" + name)), 1e-4);
     } else if (!with_gradients) {
       continue;
-    } else if (const Tensor gradient = parameters.learned().at(name).take_grad();
+    } else if (const Tensor gradient = parameters.named_parameters().at(name).take_grad();
                gradient.defined()) {
       EXPECT_LT(relative_error(gradient, want.at("grad/" + name)), 1e-4);
     } else {

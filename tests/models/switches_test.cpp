@@ -30,7 +30,7 @@ using Kind = Architecture::Kind;
 StateDict random_weights(const Architecture& architecture) {
   Parameters fresh(1, DType::f32, Device::cpu());
   make_network(fresh, architecture);
-  StateDict weights = fresh.taken();
+  StateDict weights = fresh.state_dict();
   for (auto& [name, tensor] : weights) {
     if (tensor.rank() != 1) continue;
     const bool scales = name.ends_with("weight") || name.ends_with("running_var");
@@ -68,7 +68,7 @@ class Switches : public test::OnEachDevice {
       const std::vector<Variable> logits = network(images, Outputs::all);
       const kernels::LayerScope loss(kernels::LayerName("loss"));
       if (training) backward(sum_to(logits[0] * logits[1]));
-      for (const auto& [name, parameter] : parameters.learned())
+      for (const auto& [name, parameter] : parameters.named_parameters())
         gradients.push_back(parameter.take_grad());
       return logits[1].value();
     });

@@ -21,7 +21,7 @@ using test::relative_error;
 StateDict random_weights(int64_t width) {
   Parameters fresh(1, DType::f32, Device::cpu());
   const UNet network(fresh, "net.", 2, width);
-  StateDict weights = fresh.taken();
+  StateDict weights = fresh.state_dict();
   for (auto& [name, tensor] : weights) {
     if (tensor.rank() == 1)
       tensor = kernels::affine(test::noise(tensor.shape(), DType::f32), 0.2,
@@ -47,7 +47,7 @@ class InstanceNormUNet : public test::OnEachDevice {
     const Variable logits = network({kernels::convert(first_, dtype).to(on), second});
     backward(sum_to(logits * logits));
     Step step{logits.value(), second.take_grad(), {}};
-    for (const auto& [name, parameter] : parameters.learned()) {
+    for (const auto& [name, parameter] : parameters.named_parameters()) {
       if (const Tensor gradient = parameter.take_grad(); gradient.defined())
         step.gradients[name] = gradient;
     }
@@ -76,6 +76,25 @@ TEST_P(InstanceNormUNet, HalfPrecisionFollowsF32WhereTheTunedKernelsRun) {
   EXPECT_LT(relative_error(got.second_input_gradient, want.second_input_gradient), 0.3);
   for (const auto& [name, gradient] : want.gradients)
     EXPECT_LT(relative_error(got.gradients.at(name), gradient), 0.4) << name;
+}
+
+// With the norms' outputs far above the bend, rounding moves none across it, and a gradient that is
+// 5 % off shows.
+TEST_P(InstanceNormUNet, TheTunedKernelsGradientsFollowF64AwayFromTheBend) {
+  StateDict weights = random_weights(8);
+  for (auto& [name, tensor] : weights) {
+    if (name.ends_with("N.weight")) kernels::fill(tensor, 0.25);
+    if (name.ends_with("N.bias")) kernels::fill(tensor, 1);
+  }
+  const Step want = train(weights, 8, DType::f64, Device::cpu(), false);
+  for (const auto& [dtype, bound] : {std::pair{DType::f32, 0.01}, {DType::bf16, 0.045}}) {
+    const Step got = train(weights, 8, dtype, device(), false);
+    EXPECT_LT(relative_error(got.second_input_gradient, want.second_input_gradient), bound);
+    for (const auto& [name, gradient] : want.gradients) {
+      if (!name.ends_with("conv.weight")) continue;
+      EXPECT_LT(relative_error(got.gradients.at(name), gradient), bound) << name;
+    }
+  }
 }
 
 TEST_P(InstanceNormUNet, AFrozenOnePassesOnTheSameGradientAndComputesNoOther) {

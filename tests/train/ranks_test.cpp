@@ -94,12 +94,6 @@ TEST(Ranks, AloneNothingIsSummed) {
   EXPECT_THAT(values.to_vector<float>(), ElementsAre(1, 2));
 }
 
-TEST(Ranks, SeveralAreRefusedInABuildWithoutMpi) {
-  if (world::is_built_in()) GTEST_SKIP() << "needs a build without MPI";
-  const Environment launched(Variables{{"PMI_SIZE", "2"}, {"PMI_RANK", "1"}});
-  EXPECT_THAT(test::error_of([] { const Ranks ranks; }), HasSubstr("without MPI"));
-}
-
 /// Each test runs once to start the ranks, and then once in each of them.
 class TwoRanks : public test::WithMpi {
  protected:

@@ -4,7 +4,6 @@
 
 #include <gmock/gmock.h>
 
-#include "layers/optimizer.hpp"
 #include "tests/models/golden.hpp"
 #include "tests/support/numbers.hpp"
 
@@ -85,31 +84,6 @@ TEST_P(Learning, EveryAblationLowersItsLoss) {
 }
 
 DTUNET_ON_EACH_DEVICE(Learning);
-
-TEST(Adam, FollowsItsFormula) {
-  layers::Optimizer adam({{"w", Tensor::from<float>({2}, {1})}}, {.rate = 0.5, .weight_decay = 0.1},
-                         Device::cpu());
-  const auto parameter = layers::Variable::parameter(adam.weights().at("w"));
-  adam.attach({{"w", parameter}});
-  double weight = 2;
-  double mean = 0;
-  double square = 0;
-  for (int step = 1; step <= 5; ++step) {
-    const Tensor given = Tensor::from<float>({static_cast<float>(step - 3)}, {1});
-    backward(
-        autograd::record("probe", given, {parameter},
-                         [&](const Tensor& /*dy*/, autograd::Inputs& to) { to.add(0, given); }));
-    adam.prepare(step - 1);
-    adam.step({});
-
-    const double gradient = step - 3 + 0.1 * weight;
-    mean = 0.9 * mean + 0.1 * gradient;
-    square = 0.999 * square + 0.001 * gradient * gradient;
-    weight -= 0.5 * mean / (1 - std::pow(0.9, step)) /
-              (std::sqrt(square / (1 - std::pow(0.999, step))) + 1e-8);
-    EXPECT_NEAR(values_of(parameter.value())[0], weight, 1e-5);
-  }
-}
 
 }  // namespace
 }  // namespace dtunet::train

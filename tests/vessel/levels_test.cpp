@@ -12,6 +12,7 @@
 #include "tests/support/tube.hpp"
 #include "train/phantom/head.hpp"
 #include "vessel/preprocess/ct_survey.hpp"
+#include "vessel/preprocess/modality.hpp"
 #include "vessel/preprocess/scalp.hpp"
 
 namespace dtunet::vessel {
@@ -81,6 +82,14 @@ TEST(CtSurvey, MeasuresTheBloodWithAndWithoutASkull) {
       survey_ct(changed(tube.image, [](float hu) { return 20 + hu / 2; }), tube.grid);
   EXPECT_NEAR(crop.blood, 195, 15);
   EXPECT_FALSE(crop.space.has_value());
+}
+
+TEST(CtSurvey, TakesNoSkullForBloodInAHeadTooSmallForACavity) {
+  const train::Phantom cta = train::make_head_phantom({.size = {80, 96, 80}});
+  const CtSurvey survey = survey_ct(cta.image, cta.grid);
+  EXPECT_FALSE(survey.space.has_value());
+  EXPECT_NEAR(survey.blood, 350, 100);
+  EXPECT_EQ(guess_modality(cta.image).modality, models::Modality::ct);
 }
 
 TEST(CtSurvey, TheCavityHoldsTheBrainAndTheSurroundingsTheCarotids) {

@@ -6,7 +6,7 @@
 
 namespace dtunet::train {
 
-/// `usual` is the loss of the architecture's paper. docs/training.md has the formulas.
+/// `usual` is the loss of the architecture's paper. docs/cascade.md has the formulas.
 enum class Loss {
   usual,
   topology_aware,

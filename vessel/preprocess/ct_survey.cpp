@@ -35,6 +35,14 @@ float blood_in(const Tensor& hu, const Tensor& brain) {
   return std::clamp(level, 140.0F, 1100.0F);
 }
 
+/// The largest body of soft tissue, closed over its vessels. Closing all soft tissue would join the
+/// brain to the scalp, and the skull between them would pass for blood.
+Tensor brain_of_crop(const Tensor& soft) {
+  const Tensor middle = largest_component(erode(soft, 2), Connectivity::faces);
+  const Tensor brain = count_foreground(middle) > 0 ? logical_and(dilate(middle, 3), soft) : soft;
+  return erode(dilate(brain, 2), 3);
+}
+
 /// Vessels in the brain, and the even middles of the sinuses on the skull. A part of each is
 /// enough, since the network then follows it.
 Tensor candidates_in(const Tensor& hu, const Tensor& brain, const Levels& levels) {
@@ -72,8 +80,7 @@ CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {
   const Tensor coarse = at_two_millimetres(fine);
   const Tensor soft = in_range(coarse, kLeastBrain, kMostBrain);
   const Tensor core = find_core(coarse);
-  if (!core.defined())
-    return {blood_in(fine, on_grid_of(fine, erode(dilate(soft, 2), 3))), std::nullopt};
+  if (!core.defined()) return {blood_in(fine, on_grid_of(fine, brain_of_crop(soft))), std::nullopt};
 
   // The core keeps 6 mm off the skull, and off the widest vessels, over which this closes it.
   const Tensor closed = dilate(core, 8);

@@ -149,7 +149,9 @@ bool has_hounsfield_air(const Sample& scan) {
 bool has_soft_tissue(const Sample& scan) {
   const Sorted body = between(scan.all, -500, INFINITY);
   if (body.empty()) return false;
-  const Peak tissue = peak_of(body);
+  // A crop of the skull base is mostly bone.
+  const Sorted soft = between(body, -130, 130);
+  const Peak tissue = peak_of(share(soft, body) > 0.1 ? between(body, -500, 300) : body);
   return tissue.within(-130, 100) && tissue.width < kWidestCtPeak;
 }
 
