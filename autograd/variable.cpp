@@ -96,7 +96,7 @@ Tensor Inputs::space(size_t input, const Tensor& like) const {
 }
 
 void Inputs::add(size_t input, const Tensor& gradient) {
-  if (!wants(input)) return;
+  if (!wants(input) || !gradient.defined()) return;
   Node& node = *nodes_[input];
   if (gradient.shape() != node.shape) {
     fail("a backward gave {}, of shape {}, a gradient of shape {}", node.name,

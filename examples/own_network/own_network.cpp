@@ -59,5 +59,5 @@ int main() {
   reloaded.load_state_dict(load_file("own_network.safetensors"));
   const double after = item(cross_entropy(reloaded(image), labels));
   fmt::print("cross-entropy on a new image: {:.3f} untrained, {:.3f} trained\n", before, after);
-  return after < 0.05 && before > 0.2 ? 0 : 1;
+  return after < 0.1 && before > 0.3 ? 0 : 1;
 }

@@ -78,13 +78,13 @@ struct SmallNet : Module {
 
 class Modules : public test::OnEachDevice {
  protected:
-  Tensor x_ = uniform({2, 4, 4, 4, 2}, 1, DType::f32, device());
+  static Tensor input() { return uniform({2, 4, 4, 4, 2}, 1, DType::f32, device()); }
 };
 
 TEST_P(Modules, BatchNormKeepsItsStatisticsInEvalMode) {
   Module module(0, device());
   const BatchNorm3d norm(module, "norm", 2);
-  const Variable shifted = x_ + 5;
+  const Variable shifted = input() + 5;
   EXPECT_NEAR(item(mean(norm(shifted))), 0, 1e-5);
   const Tensor running = module.state_dict().at("norm.running_mean");
   EXPECT_NEAR(item(mean(running)), 0.1 * item(mean(shifted)), 1e-5);
@@ -99,12 +99,12 @@ TEST_P(Modules, EvalModeFollowsTheOptimizerAndTheStateDictMovesANetwork) {
   SmallNet net(0, device());
   const Optimizer adam(net.named_parameters(), {.lr = 0.1});
   net.eval();
-  const Tensor before = net(x_).value();
+  const Tensor before = net(input()).value();
   net.train();
-  backward(sum_to(power(net(x_), 2)));
+  backward(sum_to(power(net(input()), 2)));
   adam.step();
   net.eval();
-  const Tensor after = net(x_).value();
+  const Tensor after = net(input()).value();
   EXPECT_GT(largest_difference(before, after), 0.1);
 
   const test::TempFolder folder;
@@ -113,7 +113,7 @@ TEST_P(Modules, EvalModeFollowsTheOptimizerAndTheStateDictMovesANetwork) {
   other.eval();
   StateDict state = load_file(folder / "net.safetensors");
   other.load_state_dict(state);
-  EXPECT_EQ(largest_difference(other(x_), after), 0);
+  EXPECT_EQ(largest_difference(other(input()), after), 0);
   state["stray"] = scalar(0);
   EXPECT_THROW(other.load_state_dict(state), Error);
   EXPECT_THROW(other.load_state_dict({}), Error);

@@ -71,7 +71,8 @@ TEST_P(Cascades, TheSkeletonNetworkIsFedAsTheModelSays) {
   for (const auto& [input, expected] :
        {std::pair{SkeletonInput::image_logits, second({image, logits})},
         {SkeletonInput::probability_image, second({sigmoid(logits), image})}}) {
-    Cascade network(parameters, {kCascade.kind, 4, input});
+    Parameters own(weights, DType::f32, device());
+    Cascade network(own, {kCascade.kind, 4, input});
     EXPECT_LT(relative_error(network(image, Outputs::all)[1].value(), expected.value()), 1e-4);
   }
 }

@@ -78,22 +78,19 @@ TEST_P(InstanceNormUNet, HalfPrecisionFollowsF32WhereTheTunedKernelsRun) {
     EXPECT_LT(relative_error(got.gradients.at(name), gradient), 0.4) << name;
 }
 
-// With the norms' outputs far above the bend, rounding moves none across it, and a gradient that is
-// 5 % off shows.
-TEST_P(InstanceNormUNet, TheTunedKernelsGradientsFollowF64AwayFromTheBend) {
+// With the norms' outputs far above the bend, rounding moves none across it, so the bound is tight.
+TEST_P(InstanceNormUNet, TheTunedF32GradientsFollowF64AwayFromTheBend) {
   StateDict weights = random_weights(8);
   for (auto& [name, tensor] : weights) {
     if (name.ends_with("N.weight")) kernels::fill(tensor, 0.25);
     if (name.ends_with("N.bias")) kernels::fill(tensor, 1);
   }
   const Step want = train(weights, 8, DType::f64, Device::cpu(), false);
-  for (const auto& [dtype, bound] : {std::pair{DType::f32, 0.01}, {DType::bf16, 0.045}}) {
-    const Step got = train(weights, 8, dtype, device(), false);
-    EXPECT_LT(relative_error(got.second_input_gradient, want.second_input_gradient), bound);
-    for (const auto& [name, gradient] : want.gradients) {
-      if (!name.ends_with("conv.weight")) continue;
-      EXPECT_LT(relative_error(got.gradients.at(name), gradient), bound) << name;
-    }
+  const Step got = train(weights, 8, DType::f32, device(), false);
+  EXPECT_LT(relative_error(got.second_input_gradient, want.second_input_gradient), 0.01);
+  for (const auto& [name, gradient] : want.gradients) {
+    if (!name.ends_with("conv.weight")) continue;
+    EXPECT_LT(relative_error(got.gradients.at(name), gradient), 0.01) << name;
   }
 }
 

@@ -8,7 +8,9 @@
 #include "kernels/runtime/precision.hpp"
 #include "kernels/topology/components.hpp"
 #include "kernels/volume/crop.hpp"
+#include "kernels/volume/filters.hpp"
 #include "kernels/volume/maps.hpp"
+#include "kernels/volume/resample.hpp"
 #include "tests/support/numbers.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/tube.hpp"
@@ -51,6 +53,26 @@ TEST_P(Extracting, FindsATubeAndItsAxis) {
   EXPECT_EQ(found.facts.lumen_voxels, count_foreground(found.lumen));
   EXPECT_NEAR(found.facts.centerline_voxels, 44, 8);
   EXPECT_LT(tube.mean_mm_from_axis(found.centerline), 0.4);
+}
+
+TEST_P(Extracting, AStenosisOfEightyPercentDoesNotCutAnArtery) {
+  // An artery of 4 mm, drawn on voxels of an eighth of a millimetre, then sampled and blurred.
+  constexpr kernels::Extent kFine{128, 128, 192};
+  const Tensor fine = Tensor::empty(kFine.shape(), DType::f32);
+  for (int at = 0; float& value : fine.span<float>()) {
+    const int row = at / 192;
+    const int slice = row / 128;
+    const double along = (at++ % 192 - 96) / 8.0;
+    const double narrowing = std::abs(along) < 4 ? std::pow(std::cos(along * M_PI / 8), 2) : 0;
+    const double off_axis = std::hypot((row % 128 - 64) / 8.0 - 0.2 * along, (slice - 64) / 8.0);
+    value = off_axis < 2 * (1 - 0.8 * narrowing) ? 350 : 40;
+  }
+  const io::Grid grid{{48, 32, 32}, io::Affine::scaling({0.5, 0.5, 0.5})};
+  const Tensor image = kernels::blurred(kernels::resample(fine, {32, 32, 48}), {0.9F, 0.9F, 0.9F});
+  Extractor extract = extractor();
+  const Extraction found = run(extract, image, grid);
+  EXPECT_EQ(found.facts.components, 1);
+  EXPECT_GT(found.facts.centerline_voxels, 38);
 }
 
 TEST_P(Extracting, TakesVesselsAloneWithoutBeingToldTheModality) {
