@@ -17,7 +17,7 @@ class Module : public Parameters {
  public:
   explicit Module(uint64_t seed = 0, Device device = Device::cpu())
       : Parameters(seed, DType::f32, device) {
-    training.emplace();
+    training = Training{};
   }
 };
 
