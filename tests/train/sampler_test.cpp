@@ -50,9 +50,9 @@ models::Settings toy_settings() {
   return settings;
 }
 
-class ConvMode : public test::OnEachDevice {
+class Sampling : public test::OnEachDevice {
  protected:
-  ConvMode() { test::write_toy_dataset(folder.path(), 2); }
+  Sampling() { test::write_toy_dataset(folder.path(), 2); }
 
   Sampler sampler(SamplerOptions options) const {
     options.device = device();
@@ -64,7 +64,7 @@ class ConvMode : public test::OnEachDevice {
   models::Settings settings = toy_settings();
 };
 
-TEST_P(ConvMode, DependsOnTheSeedAndTheStepAlone) {
+TEST_P(Sampling, DependsOnTheSeedAndTheStepAlone) {
   Sampler unbroken = sampler({});
   for (int64_t step = 0; step < 12; ++step) unbroken.draw(step);
   const std::vector<Contents> want = drawn(unbroken, 12);
@@ -75,7 +75,7 @@ TEST_P(ConvMode, DependsOnTheSeedAndTheStepAlone) {
   EXPECT_FALSE(drawn(other, 12) == want);
 }
 
-TEST_P(ConvMode, TwoRanksDrawWhatOneProcessDraws) {
+TEST_P(Sampling, TwoRanksDrawWhatOneProcessDraws) {
   Sampler alone = sampler({});
   Sampler first = sampler({.rank = 0, .ranks = 2});
   Sampler second = sampler({.rank = 1, .ranks = 2});
@@ -87,7 +87,7 @@ TEST_P(ConvMode, TwoRanksDrawWhatOneProcessDraws) {
   EXPECT_THAT(test::error_of([&] { sampler({.ranks = 3}); }), HasSubstr("multiple"));
 }
 
-TEST_P(ConvMode, ShowsEachPatchOnceAnEpochInANewOrder) {
+TEST_P(Sampling, ShowsEachPatchOnceAnEpochInANewOrder) {
   // Starts 0, 4 and 8 along an axis of 24 voxels, and 9 too along one of 25.
   constexpr int64_t kPatches = 3 * 3 + 4 * 4;
   Sampler plain = sampler({.batch = kPatches, .flips = false, .elastic = 0});
@@ -98,7 +98,7 @@ TEST_P(ConvMode, ShowsEachPatchOnceAnEpochInANewOrder) {
   EXPECT_TRUE(std::ranges::is_permutation(first, second));
 }
 
-TEST_P(ConvMode, GivesTheScaledScanInTheNetworksOrderWithPadding) {
+TEST_P(Sampling, GivesTheScaledScanInTheNetworksOrderWithPadding) {
   const ToyCase toy(0);
   const kernels::AxisMap map{{1, 2, 0}, {true, false, true}};
   const io::Grid stored = vessel::permuted(toy.grid, map);
@@ -132,7 +132,7 @@ TEST_P(ConvMode, GivesTheScaledScanInTheNetworksOrderWithPadding) {
   EXPECT_EQ(std::set(flipped.begin(), flipped.end()).size(), 8);
 }
 
-TEST_P(ConvMode, IgnoresLabelsOutsideTheRegion) {
+TEST_P(Sampling, IgnoresLabelsOutsideTheRegion) {
   const ToyCase toy(0);
   const Mask lumen = Mask::of(toy.lumen);
   const Mask region = Mask::where(lumen.extent, [](Point p) { return p[1] + p[2] < 28; });
@@ -153,7 +153,7 @@ TEST_P(ConvMode, IgnoresLabelsOutsideTheRegion) {
   }
 }
 
-TEST_P(ConvMode, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
+TEST_P(Sampling, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
   EXPECT_FALSE(sampler({}).batch().map.defined());
   for (const auto& [target, one_voxel_away] :
        {std::pair(models::Target::distance, 0.8), {models::Target::heatmap, std::exp(-1 / 4.5)}}) {
@@ -168,7 +168,7 @@ TEST_P(ConvMode, HasAMapThatPeaksOnTheCenterlineForTheTargetsThatNeedOne) {
   }
 }
 
-DTUNET_ON_EACH_DEVICE(ConvMode);
+DTUNET_ON_EACH_DEVICE(Sampling);
 
 TEST(PrepareCase, ResamplesLabelsToTheModelsSpacing) {
   const test::TempFolder folder;
