@@ -35,12 +35,17 @@ float blood_in(const Tensor& hu, const Tensor& brain) {
   return std::clamp(level, 140.0F, 1100.0F);
 }
 
-/// The largest body of soft tissue, closed over its vessels. Closing all soft tissue would join the
-/// brain to the scalp, and the skull between them would pass for blood.
-Tensor brain_of_crop(const Tensor& soft) {
+/// Closing the soft tissue takes in its vessels, but also a thin skull between brain and scalp. Its
+/// largest body alone holds no skull, but fewer vessels, so it only overrules a far brighter level.
+float blood_in_crop(const Tensor& hu, const Tensor& soft) {
+  const auto blood_among = [&](const Tensor& tissue) {
+    return blood_in(hu, on_grid_of(hu, erode(dilate(tissue, 2), 3)));
+  };
+  const float in_all = blood_among(soft);
   const Tensor middle = largest_component(erode(soft, 2), Connectivity::faces);
-  const Tensor brain = count_foreground(middle) > 0 ? logical_and(dilate(middle, 3), soft) : soft;
-  return erode(dilate(brain, 2), 3);
+  if (count_foreground(middle) == 0) return in_all;
+  const float in_brain = blood_among(logical_and(dilate(middle, 3), soft));
+  return in_all > 1.5F * in_brain ? in_brain : in_all;
 }
 
 /// Vessels in the brain, and the even middles of the sinuses on the skull. A part of each is
@@ -80,7 +85,7 @@ CtSurvey survey_ct(const Tensor& hu, const io::Grid& canonical_grid) {
   const Tensor coarse = at_two_millimetres(fine);
   const Tensor soft = in_range(coarse, kLeastBrain, kMostBrain);
   const Tensor core = find_core(coarse);
-  if (!core.defined()) return {blood_in(fine, on_grid_of(fine, brain_of_crop(soft))), std::nullopt};
+  if (!core.defined()) return {blood_in_crop(fine, soft), std::nullopt};
 
   // The core keeps 6 mm off the skull, and off the widest vessels, over which this closes it.
   const Tensor closed = dilate(core, 8);
