@@ -22,15 +22,14 @@ namespace fs = std::filesystem;
 
 /// Makes the processes of a machine take turns in a folder. It waits only so long, because a
 /// user may have locked the folder around this very job.
-class AffineTransform {
+class Turn {
  public:
-  explicit AffineTransform(const fs::path& folder)
-      : folder_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
+  explicit Turn(const fs::path& folder) : folder_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
     lock_within(folder_, std::chrono::seconds(1));
   }
-  ~AffineTransform() { close(folder_); }
-  AffineTransform(const AffineTransform&) = delete;
-  AffineTransform& operator=(const AffineTransform&) = delete;
+  ~Turn() { close(folder_); }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
 
  private:
   int folder_;
@@ -123,7 +122,7 @@ void OutputFiles::commit() {
   const std::scoped_lock lock(mutex_);
   if (staged_.empty()) return;
   // Two jobs with the same outputs must not leave some of each.
-  const AffineTransform turn(staged_.front().first.parent_path());
+  const Turn turn(staged_.front().first.parent_path());
   // An interrupt waits until all files are in place.
   const auto hold = hold_temporaries();
   for (const auto& [target, temporary] : staged_) {
